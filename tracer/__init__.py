@@ -1,0 +1,1 @@
+"""Records what an app does: the middleware, code capture, probes, redaction, the writer and the stores."""
