@@ -1,0 +1,162 @@
+"""Getting encoded steps into a store that may be slow or down: a bounded backlog, retries, and a count of the rest.
+
+It runs on a thread of its own, so that while a store hangs, steps still shrink to bytes, which can be counted.
+"""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from tracer.records import Step
+from tracer.sessions import retention, writing
+from tracer.sessions.batches import Batch
+from tracer.settings import Settings
+from tracer.stores import Store, StoreError
+
+logger = logging.getLogger("whatran")
+
+MAX_BACKLOG_BYTES = 16_000_000
+MAX_BACKLOG_SESSIONS = 20_000
+OTHER_SESSIONS = "(dropped)"
+"""The session that counts the dropped steps of sessions that the backlog had no room even to name."""
+FIRST_RETRY, LAST_RETRY = 0.05, 2.0
+HUNG_AFTER = 10.0
+CHORES_EVERY = 10.0
+"""How often to look for expired sessions, and for source texts that the store has lost."""
+
+
+class Delivery:
+    def __init__(self, store: Store, settings: Settings, source_text: Callable[[str], str | None]) -> None:
+        self._store, self._settings, self._source_text = store, settings, source_text
+        self._name = secrets.token_hex(6)
+        self._changed = threading.Condition()
+        self._backlog: dict[tuple[str, str], Batch] = {}
+        self._size = 0
+        self._sending_since: float | None = None
+        self._taken = self._delivered = self._failures = 0
+        self._hurry = self._stopping = self._warned = False
+        self._chores_due = 0.0
+        self._sent_sources: set[str] = set()
+        self._dropped_when_well = 0
+        self.dropped = 0
+
+    @property
+    def failing(self) -> bool:
+        return self._warned
+
+    def add(self, steps: Sequence[Step], *, unfinished: bool = False) -> None:
+        """Take steps of one session."""
+        project, session = steps[0].project, steps[0].session
+        with self._changed:
+            if self._size >= MAX_BACKLOG_BYTES or not (batch := self._batch(project, session)):
+                if not unfinished:
+                    self.drop(project, session, len(steps), f"the store {self._store.url} can't keep up")
+                return
+            before = batch.size
+            if unfinished:
+                batch.add_unfinished(steps[0])
+            else:
+                batch.add(steps)
+            self._size += batch.size - before
+
+    def drop(self, project: str, session: str, count: int, why: str) -> None:
+        with self._changed:
+            other = project, OTHER_SESSIONS
+            batch = self._batch(project, session) or self._backlog.setdefault(other, Batch(*other))
+            batch.dropped += count
+            self.dropped += count
+        self._warn(f"Steps are being dropped, and counted in their sessions: {why}.")
+
+    def _batch(self, project: str, session: str) -> Batch | None:
+        batch = self._backlog.get((project, session))
+        if not batch and len(self._backlog) < MAX_BACKLOG_SESSIONS:
+            batch = self._backlog[project, session] = Batch(project, session)
+        return batch
+
+    def send(self) -> bool:
+        """Start on what was added. True if anything is still to be delivered."""
+        with self._changed:
+            since, waiting = self._sending_since, bool(self._backlog)
+            if waiting:
+                self._changed.notify_all()
+        if since and time.monotonic() - since > HUNG_AFTER:
+            self._warn(f"The store {self._store.url} does not answer. Steps wait in memory, and then are dropped.")
+        return waiting or since is not None
+
+    def wait(self, deadline: float, *, patient: bool) -> bool:
+        """Whether all that was added so far is stored by the deadline. If not `patient`, a failing store ends it."""
+        with self._changed:
+            goal, failures = self._taken + bool(self._backlog), self._failures
+            self._hurry, self._chores_due = True, 0.0
+            self._changed.notify_all()
+            self._changed.wait_for(
+                lambda: self._delivered >= goal or (not patient and self._failures > failures + 1),
+                deadline - time.monotonic(),
+            )
+            return self._delivered >= goal
+
+    def stop(self) -> None:
+        """Make `run` return once it has nothing to do."""
+        with self._changed:
+            self._stopping = True
+            self._changed.notify_all()
+
+    def run(self) -> None:
+        while batches := self._take():
+            self._deliver(batches)
+            with self._changed:
+                self._delivered, self._sending_since = self._taken, None
+                self._changed.notify_all()
+
+    def _take(self) -> list[Batch]:
+        with self._changed:
+            self._changed.wait_for(lambda: self._backlog or self._stopping)
+            batches, self._backlog, self._size = list(self._backlog.values()), {}, 0
+            if batches:
+                self._taken, self._sending_since = self._taken + 1, time.monotonic()
+            else:
+                self._stopping = False
+            return batches
+
+    def _deliver(self, batches: list[Batch]) -> None:
+        pause, dropped = FIRST_RETRY, self.dropped
+        while True:
+            try:
+                self._write(batches)
+            except StoreError as error:
+                self._warn(f"{error} Steps wait in memory, and then are dropped; recording resumes by itself.")
+            except Exception as error:
+                # Trying again would fail again, and hold up every later step.
+                for batch in batches:
+                    if batch.lines:
+                        self.drop(batch.project, batch.session, len(batch.lines), f"the store raised {error!r}")
+                return
+            else:
+                break
+            with self._changed:
+                self._failures, self._sending_since = self._failures + 1, time.monotonic()
+                self._changed.notify_all()
+                if self._changed.wait_for(lambda: self._hurry, pause):
+                    pause, self._hurry = FIRST_RETRY / 2, False
+            pause = min(pause * 2, LAST_RETRY)
+        if self._warned and dropped == self.dropped and not any(batch.dropped for batch in batches):
+            logger.info("Recording is back to normal. %d steps were dropped.", dropped - self._dropped_when_well)
+            self._warned, self._dropped_when_well = False, dropped
+
+    def _write(self, batches: list[Batch]) -> None:
+        store, settings, now = self._store, self._settings, time.monotonic()
+        if chores := now >= self._chores_due:
+            self._chores_due = now + min(CHORES_EVERY, settings.ttl / 2)
+            self._sent_sources.clear()
+        sources = writing.append(store, batches, settings, self._name, self._taken)
+        sources |= {source for batch in batches for source in batch.sources} - self._sent_sources
+        writing.send_sources(store, sources, self._source_text)
+        self._sent_sources |= sources
+        retention.sweep(store, settings, expired_too=chores)
+
+    def _warn(self, message: str) -> None:
+        if not self._warned:
+            self._warned = True
+            logger.warning("%s", message)

@@ -1,0 +1,95 @@
+"""Reading sessions from a store, whatever state its records are in."""
+
+import time
+from collections.abc import Iterator
+from operator import attrgetter
+
+import msgspec
+
+from tracer.records import Losses, Session, Step
+from tracer.sessions.batches import Batch
+from tracer.sessions.encoding import decode_page
+from tracer.sessions.heads import REPLACED, Head, decode_head
+from tracer.stores import Store
+
+REBUILT_TTL = 7 * 86400.0
+
+
+def find_head(store: Store, key: str) -> Head | None:
+    stored = store.head(key)
+    return None if stored is None else _live_head(store, key, stored)
+
+
+def heads(store: Store) -> Iterator[Head]:
+    """Every session's head, most recent first."""
+    return (head for key, stored in store.scan() if (head := _live_head(store, key, stored)))
+
+
+def read_steps(store: Store, key: str) -> tuple[Head, dict[int, Step]] | None:
+    """A session's head and its steps by position. The head's losses include what could not be read."""
+    stored, pages = store.read(key)
+    if not (head := decode_head(stored or b"") or rebuild_head(store, key, pages)) or head.expired:
+        return None
+    steps, unreadable = {}, 0
+    for number in head.pages.keys() & pages.keys():
+        for position, step in enumerate(decode_page(pages[number]), number):
+            if not head.holds(position):
+                continue
+            if step:
+                steps[position] = step
+            else:
+                unreadable += 1
+    head.losses.corrupt += unreadable
+    _count_missing(store, head.losses, head.steps - len(steps) - unreadable)
+    return head, dict(sorted(steps.items()))
+
+
+def read_session(store: Store, key: str) -> Session | None:
+    if not (found := read_steps(store, key)):
+        return None
+    head, by_position = found
+    latest = {step.id: step for step in by_position.values()}
+    steps = sorted(latest.values(), key=attrgetter("started"))
+    texts = store.sources({source for step in steps for source in step.files.values()})
+    sources = {source: text.decode("utf-8", "replace") for source, text in sorted(texts.items())}
+    return Session(
+        head.id, head.project, head.title, steps, sources, head.marks, head.pauses, head.losses, head.archived
+    )
+
+
+def rebuild_head(store: Store, key: str, pages: dict[int, bytes]) -> Head | None:
+    """A head to stand for one that was damaged or evicted. Marks, pauses and a given title can't be brought back."""
+    lines = {at: step for number in sorted(pages) for at, step in enumerate(decode_page(pages[number]), number)}
+    if not (steps := [step for step in lines.values() if step]):
+        return None
+    batch = Batch(steps[0].project, steps[0].session)
+    batch.add(steps)
+    digits, floor = iter(batch.outcomes), min(lines)
+    outcomes = {at: next(digits) if step else "0" for at, step in lines.items()}
+    head = Head(key, batch.project, batch.session, guess=batch.title, first=batch.first, last=batch.last)
+    if store.evicts:
+        head.losses.evicted = max(lines) + 1 - len(lines)
+    else:
+        head.losses = Losses(trimmed=floor, corrupt=1)
+    return msgspec.structs.replace(
+        head,
+        recency=batch.last,
+        renewed=time.time(),
+        ttl=REBUILT_TTL,
+        floor=floor,
+        outcomes="".join(outcomes.get(at, REPLACED) for at in range(floor, max(lines) + 1)),
+        pages={number: len(pages[number]) for number in sorted(pages)},
+        sources=dict.fromkeys(batch.sources, max(lines) + 1),
+    )
+
+
+def _live_head(store: Store, key: str, stored: bytes) -> Head | None:
+    head = decode_head(stored) or rebuild_head(store, key, store.read(key)[1])
+    return head if head and not head.expired else None
+
+
+def _count_missing(store: Store, losses: Losses, missing: int) -> None:
+    if store.evicts:
+        losses.evicted += max(missing, 0)
+    else:
+        losses.corrupt += max(missing, 0)

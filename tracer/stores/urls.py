@@ -1,0 +1,30 @@
+"""Store URLs: how they are shown without their passwords, and the paths that they name."""
+
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+# Up to the last `@`, because people paste passwords without escaping them.
+_USER_PASSWORD = re.compile(r"^((?:[\w+.-]+:/+)?+[^:]*:)(.*)(?=@)", re.DOTALL)
+_QUERY_PASSWORD = re.compile(r"((?:^|[?& ])\w*password=)([^&]*)", re.IGNORECASE)
+
+
+def shown(url: str) -> str:
+    for pattern in (_QUERY_PASSWORD, _USER_PASSWORD):
+        url = pattern.sub(r"\1***", url)
+    return url
+
+
+def without_password(message: object, url: str) -> str:
+    """A driver's message on one line. Drivers quote the parts of a URL that they can't parse."""
+    text = " ".join(str(message).split()).rstrip(".")
+    passwords = [match[2] for pattern in (_USER_PASSWORD, _QUERY_PASSWORD) for match in pattern.finditer(url)]
+    parts = {part for word in passwords for part in (word, unquote(word), *re.split(r"[@/?#:\[\] ]", word)) if part}
+    for part in sorted(parts, key=len, reverse=True):
+        text = re.sub(rf"(?<!\w){re.escape(part)}(?!\w)", "***", text)
+    return text
+
+
+def absolute(path: str) -> Path:
+    """Resolved at once, since the app may change its working directory later."""
+    return Path(path).expanduser().absolute()
