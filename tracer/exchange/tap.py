@@ -1,0 +1,136 @@
+"""The headers, bodies and messages of one request, as they pass. Little is done until the writer thread asks."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from starlette.types import Message, Scope
+
+from tracer.exchange.bodies import HEAD, body_value, format_of, media_type, message_value
+from tracer.exchange.multipart import Multipart
+from tracer.exchange.sse import EventStream
+from tracer.records import Event, Payload
+from tracer.redaction import Secrets
+
+Headers = list[tuple[bytes, bytes]]
+
+CREDENTIALS = (b"authorization", b"cookie")
+JOINTS = {"cookie": "; ", "set-cookie": "\n"}
+
+
+class Recording(Protocol):
+    @property
+    def secrets(self) -> Secrets: ...
+
+    def add(self, event: Event) -> None: ...
+
+
+class Side:
+    """What passes in one direction."""
+
+    headers: Headers = []
+    head = b""
+    size = 0
+    form: Multipart | None = None
+
+    def take(self, chunk: bytes) -> None:
+        before, head = self.size, self.head
+        if before < HEAD:
+            self.head = head + chunk[: HEAD - before]
+        self.size += len(chunk)
+        if before <= HEAD < self.size:
+            # It won't all be held, so a form has to be read from here on.
+            self.form = self._read_form(head)
+        if self.form:
+            self.form.feed(chunk)
+
+    def format(self) -> str:
+        headers = _decoded(self.headers)
+        is_plain = headers.get("content-encoding", "identity") == "identity"
+        return format_of(media_type(headers.get("content-type", ""))) if is_plain else "binary"
+
+    def payload(self) -> Payload:
+        headers = _decoded(self.headers)
+        if not self.size:
+            return Payload(headers)
+        kind = headers.get("content-type", "")
+        if "oundary" in kind and (form := self.form or self._read_form(self.head)) and (fields := form.value()):
+            return Payload(headers, fields)
+        return Payload(headers, body_value(self.head, self.size, kind, headers.get("content-encoding", "")))
+
+    def _read_form(self, start: bytes) -> Multipart | None:
+        if self.format() != "multipart":
+            return None
+        form = Multipart(_decoded(self.headers)["content-type"].encode("latin-1"))
+        form.feed(start)
+        return form
+
+
+class Exchange:
+    _response: Side | None = None
+    _stream: EventStream | None = None
+
+    def __init__(self, recording: Recording, scope: Scope) -> None:
+        self._recording = recording
+        self._request = Side()
+        self._request.headers = headers = _copied(scope.get("headers"))
+        # Knowing these now lets summaries mask them at once, which spares the writer a second walk of the step.
+        for name, value in headers:
+            if name in CREDENTIALS:
+                recording.secrets.learn(name.decode(), value)
+
+    def received(self, message: Message) -> None:
+        kind = message.get("type")
+        if kind == "http.request":
+            if chunk := message.get("body"):
+                self._request.take(chunk)
+        elif kind == "websocket.receive":
+            self._message("received", message)
+
+    def sent(self, message: Message) -> None:
+        kind = message["type"]
+        if kind in ("http.response.body", "websocket.http.response.body"):
+            if (response := self._response) and (chunk := message.get("body")):
+                self._body(response, chunk, message.get("more_body", False))
+        elif kind in ("http.response.start", "websocket.accept", "websocket.http.response.start"):
+            self._response = Side()
+            self._response.headers = _copied(message.get("headers"))
+        elif kind == "websocket.send":
+            self._message("sent", message)
+
+    def payloads(self) -> tuple[Payload, Payload | None]:
+        """The request and the response so far, not yet redacted."""
+        response = self._response.payload() if self._response else None
+        if response and self._stream:
+            response.body = None
+        return self._request.payload(), response
+
+    def _body(self, response: Side, chunk: bytes, is_streamed: bool) -> None:
+        if is_streamed and not response.size and response.format() == "events":
+            self._stream = EventStream()
+        response.take(chunk)
+        if self._stream:
+            for event in self._stream.feed(chunk):
+                self._recording.add(event)
+
+    def _message(self, direction: str, message: Message) -> None:
+        text = message.get("text")
+        value = message_value(bytes(message.get("bytes") or b"") if text is None else text)
+        self._recording.add(Event("message", direction, "websocket", result=value))
+
+
+def _copied(headers: Iterable[tuple[bytes, bytes]] | None) -> Headers:
+    """Outer layers change the list in place. Any other iterable may be readable only once, and that is the server's."""
+    return list(headers) if isinstance(headers, list | tuple) else []
+
+
+def _decoded(headers: Headers) -> dict[str, str]:
+    try:
+        decoded = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in headers}
+    except (AttributeError, TypeError, ValueError):
+        return {}  # They are malformed, which is for the server to refuse.
+    if len(decoded) < len(headers):
+        repeated: dict[str, list[str]] = {}
+        for name, value in headers:
+            repeated.setdefault(name.decode("latin-1").lower(), []).append(value.decode("latin-1"))
+        return {name: JOINTS.get(name, ", ").join(values) for name, values in repeated.items()}
+    return decoded
