@@ -1,0 +1,29 @@
+"""Templates rendered by Django, and those that they extend or include."""
+
+from types import ModuleType
+from typing import Any
+
+from tracer.probes.probe import Probe
+from tracer.probes.seam import Passage
+from tracer.recording import Recording
+from tracer.records import Event
+
+
+def attach(probe: Probe, base: ModuleType) -> None:
+    probe.wrap(base.Template, "render", "template", _begin)
+
+
+def attach_extends(probe: Probe, tags: ModuleType) -> None:
+    probe.wrap(tags.ExtendsNode, "get_parent", end=_extended)
+
+
+def _begin(recording: Recording, template: Any, /, *args: object, **kwargs: object) -> Event | None:
+    name = str(template.name or "<string>")
+    # Django draws each form field with several templates of its own.
+    return None if name.startswith("django/forms/") else Event("template", name, "django")
+
+
+def _extended(passage: Passage, parent: Any) -> None:
+    if event := _begin(passage.recording, parent):
+        event.fields = {"within": str(passage.arguments[0].origin.template_name or "<string>")}
+        passage.recording.add(event)

@@ -1,0 +1,133 @@
+"""A probe: the seams that it has put into one library, and the switch that turns them all off if one fails."""
+
+import inspect
+import logging
+from collections.abc import Callable, Container
+from typing import Any
+
+from tracer.probes.seam import Begin, End, Function, Passage, Seam
+from tracer.recording import Recording
+from tracer.records import Event
+
+logger = logging.getLogger("whatran")
+
+
+class Probe:
+    """What a probe's `attach(probe, module)` is given. Plugins use `record`; the rest is for the built-in probes."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.state = "waiting"
+        self._seams: dict[tuple[int, str], tuple[object, Seam]] = {}
+
+    def record(
+        self,
+        owner: object,
+        name: str,
+        describe: Callable[..., Event | None],
+        finish: Callable[[Any], object] | None = None,
+    ) -> None:
+        """Record each call of the function `name` of a class or module, inside a step.
+
+        `describe` is given the call's arguments and returns its Event, or None to pass over it. `finish` is given the
+        call's result, and returns what to record as the result. Values are summarised and redacted.
+        """
+
+        def begin(recording: Recording, /, *args: Any, **kwargs: Any) -> Event | None:
+            if (told := describe(*args, **kwargs)) is None:
+                return None
+            return Event(
+                str(told.kind),
+                str(told.text),
+                str(told.label),
+                recording.value(told.arguments),
+                recording.value(told.result),
+                {str(key): recording.value(value, str(key)) for key, value in (told.fields or {}).items()} or None,
+                link=str(told.link),
+            )
+
+        def end(passage: Passage, result: object) -> None:
+            if finish is not None:
+                passage.event.result = passage.recording.value(finish(result))
+
+        self.wrap(owner, name, begin=begin, end=end)
+
+    def wrap(
+        self,
+        owner: object,
+        name: str,
+        kind: str = "",
+        begin: Begin | None = None,
+        end: End | None = None,
+        *,
+        covers: Container[str] | None = None,
+        awaits: bool = False,
+        put: Callable[[Any, str, Any], None] = setattr,
+    ) -> None:
+        """Put a Seam around the function `name` of a class or module. `awaits`: a plain one returns a coroutine."""
+        if (id(owner), name) in self._seams:  # one module may go by two names
+            return
+        seam = Seam(blame=self.turn_off, kind=kind, begin=begin, end=end, covers=covers, on=not self.is_off)
+        self._seams[id(owner), name] = owner, seam
+        declared = inspect.getattr_static(owner, name)
+        unbound = isinstance(declared, staticmethod | classmethod)
+        original = declared.__func__ if unbound else getattr(owner, name)
+        wrapper = seam.around(original, awaits=awaits or inspect.iscoroutinefunction(original))
+        put(owner, name, type(declared)(wrapper) if unbound else wrapper)
+
+    def wrap_overrides(self, base: type, name: str, wrap: Callable[[type], None]) -> None:
+        """Call `wrap` with each subclass of `base` that defines `name`, whether it exists now or is defined later."""
+
+        def visit(cls: type) -> None:
+            if cls not in seen:
+                seen.add(cls)
+                if name in vars(cls):
+                    wrap(cls)
+                for subclass in type.__subclasses__(cls):
+                    visit(subclass)
+
+        def init_subclass(cls: type, /, **kwargs: Any) -> None:
+            if own is None:
+                super(base, cls).__init_subclass__(**kwargs)  # type: ignore[arg-type]
+            else:
+                own.__func__(cls, **kwargs)
+            if name in vars(cls):
+                self.attach(lambda: wrap(cls))
+
+        seen: set[type] = set()
+        own = vars(base).get("__init_subclass__")
+        visit(base)
+        base.__init_subclass__ = classmethod(init_subclass)  # type: ignore[method-assign,assignment]
+
+    def guarded(self, callback: Function) -> Function:
+        """`callback`, for a library to call: it never raises, and does nothing once the probe is off."""
+
+        def guard(*args: Any, **kwargs: Any) -> None:
+            if not self.is_off:
+                try:
+                    callback(*args, **kwargs)
+                except Exception as error:
+                    self.turn_off(error)
+
+        return guard
+
+    def attach(self, attach: Callable[[], object]) -> None:
+        if not self.is_off:
+            self.state = "on"
+            self.guarded(attach)()
+
+    @property
+    def is_off(self) -> bool:
+        return self.state.startswith("off")
+
+    def turn_off(self, error: Exception) -> None:
+        if self.is_off:
+            return
+        self.state = f"off: {type(error).__name__}: {error}"
+        for _, seam in list(self._seams.values()):
+            seam.on = False
+        logger.warning(
+            "whatran turned its %s probe %s. The app is not affected, but these events are no longer recorded.",
+            self.name,
+            self.state.rstrip("."),
+        )

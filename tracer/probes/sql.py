@@ -1,0 +1,35 @@
+"""What the SQL probes share: a query's event, and its count of rows."""
+
+import sys
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from tracer.recording import Recording
+from tracer.records import Event
+from tracer.values import sql_parameters
+
+SQL = frozenset({"sql"})
+FETCHES = ("fetchone", "fetchmany", "fetchall")
+
+_unfetched: WeakKeyDictionary[Any, Event] = WeakKeyDictionary()
+
+
+def query(recording: Recording, layer: str, statement: str, parameters: object = None) -> Event:
+    if type(statement) is not str:
+        statement = str.__str__(statement)  # a subclass can't be stored, and anything else is no statement
+    arguments = None if parameters is None else sql_parameters(statement, parameters, recording.secrets)
+    return Event("sql", statement, layer, arguments or None)
+
+
+def count_rows(event: Event, cursor: Any) -> None:
+    """Take the count from a DB-API cursor that has just run the event's query."""
+    if isinstance(cursor, getattr(sys.modules.get("sqlite3"), "Cursor", ())) and cursor.description:
+        _unfetched[cursor] = event  # SQLite finds each row only when it is asked for it
+    elif type(count := cursor.rowcount) is int and count >= 0:
+        event.result = count
+
+
+def count_fetched(cursor: object, method: str, fetched: Any) -> None:
+    """Add what one of the FETCHES gave to the count of a SQLite cursor's query."""
+    if (event := _unfetched.get(cursor)) is not None:
+        event.result = (event.result or 0) + (int(fetched is not None) if method == "fetchone" else len(fetched))

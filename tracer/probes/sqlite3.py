@@ -1,0 +1,46 @@
+"""Queries through the standard library's sqlite3."""
+
+import ctypes
+import gc
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+from tracer.probes.ourselves import is_our_call
+from tracer.probes.probe import Probe
+from tracer.probes.seam import Passage
+from tracer.probes.sql import FETCHES, SQL, count_fetched, count_rows, query
+from tracer.recording import Recording
+from tracer.records import Event
+
+
+def attach(probe: Probe, sqlite3: ModuleType) -> None:
+    for owner in (sqlite3.Connection, sqlite3.Cursor):
+        for name in ("execute", "executemany", "executescript"):
+            probe.wrap(owner, name, "sql", _begin, _end, covers=SQL, put=_put_in_builtin)
+    for name in FETCHES:
+        probe.wrap(sqlite3.Cursor, name, end=partial(_fetched, name), put=_put_in_builtin)
+
+
+def _put_in_builtin(owner: type, name: str, function: object) -> None:
+    """Do what setattr does, to a class written in C, which refuses it.
+
+    The usual way, a subclass handed to `connect`, would change the type of the app's connections, and would miss the
+    ones that it opens on import, before any middleware is built.
+    """
+    forget_lookups = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("PyType_Modified", ctypes.pythonapi))
+    (namespace,) = gc.get_referents(vars(owner))
+    namespace[name] = function
+    forget_lookups(owner)
+
+
+def _begin(recording: Recording, _: object, statement: str, parameters: object = None, /) -> Event | None:
+    return None if is_our_call(recording) else query(recording, "sqlite3", statement, parameters)
+
+
+def _end(passage: Passage, cursor: Any) -> None:
+    count_rows(passage.event, cursor)
+
+
+def _fetched(method: str, passage: Passage, rows: object) -> None:
+    count_fetched(passage.arguments[0], method, rows)
