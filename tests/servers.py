@@ -36,9 +36,9 @@ def eventually(condition, seconds=60):
 
 def program(name):
     folders = [os.environ["PATH"], *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))]
-    if found := shutil.which(name, path=os.pathsep.join(folders)):
-        return found
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
+    if not (found := shutil.which(name, path=os.pathsep.join(folders))):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
+    return found
 
 
 def free_port():

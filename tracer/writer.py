@@ -121,14 +121,15 @@ class Writer:
     def _take_finished(self) -> None:
         take, waiting = self._queue.popleft, len(self._queue)
         for start in range(0, waiting, STEPS_AT_ONCE):
-            sessions: defaultdict[str, list[Step]] = defaultdict(list)
+            sessions: defaultdict[tuple[str, str], list[Step]] = defaultdict(list)
             for _ in range(min(STEPS_AT_ONCE, waiting - start)):
                 pending = take()
                 try:
-                    sessions[pending.session].append(pending.to_step())
+                    step = pending.to_step()
+                    sessions[step.project, step.session].append(step)
                 except Exception as error:
                     self._drop(pending.session, 1, f"recording one raised {type(error).__name__}")
-            for steps in filter(None, sessions.values()):
+            for steps in sessions.values():
                 self._add(steps)
         for session, count in Counter(self._overflow.popleft() for _ in range(len(self._overflow))).items():
             self._drop(session, count, "they come faster than they can be written")

@@ -48,7 +48,7 @@ class Tail:
         if not (parts := CURSOR.fullmatch(self.cursor)):
             raise WhatranError("That is no cursor. Use one that `whatran tail` gave.")
         after, key, number, used = parts.groups()
-        begun = self._store.read(key)[1].get(int(number)) if key else None
+        begun = self._store.pages(key).get(int(number)) if key else None
         rest = [(Change(key, int(number), begun, after), int(used))] if begun else []
         self.cursor = self.cursor if begun else after
         for change, skip in chain(rest, ((change, 0) for change in self._store.changes(after))):

@@ -12,6 +12,7 @@ from tracer.sessions.encoding import decode_page
 from tracer.sessions.heads import REPLACED, Head, decode_head
 from tracer.stores import Store
 
+READ_ATTEMPTS = 10
 REBUILT_TTL = 7 * 86400.0
 
 
@@ -27,8 +28,17 @@ def heads(store: Store) -> Iterator[Head]:
 
 def read_steps(store: Store, key: str) -> tuple[Head, dict[int, Step]] | None:
     """A session's head and its steps by position. The head's losses include what could not be read."""
-    stored, pages = store.read(key)
-    if not (head := decode_head(stored or b"") or rebuild_head(store, key, pages)) or head.expired:
+    head, pages = find_head(store, key), {}
+    for _ in range(READ_ATTEMPTS):
+        if not head:
+            return None
+        pages = store.pages(key)
+        # A page that is missing was lost, unless a writer has just dropped it.
+        if not (missing := head.pages.keys() - pages.keys()):
+            break
+        if (head := find_head(store, key)) and missing <= head.pages.keys() <= missing | pages.keys():
+            break
+    if not head:
         return None
     steps, unreadable = {}, 0
     for number in head.pages.keys() & pages.keys():
@@ -84,7 +94,7 @@ def rebuild_head(store: Store, key: str, pages: dict[int, bytes]) -> Head | None
 
 
 def _live_head(store: Store, key: str, stored: bytes) -> Head | None:
-    head = decode_head(stored) or rebuild_head(store, key, store.read(key)[1])
+    head = decode_head(stored) or rebuild_head(store, key, store.pages(key))
     return head if head and not head.expired else None
 
 

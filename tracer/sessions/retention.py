@@ -45,7 +45,7 @@ def remove(store: Store, keys: Sequence[str], spare: Callable[[Head], bool] = la
             if head.key == key and spare(head):
                 return None
             sources.update(head.sources)
-        return Edit(None)
+        return Edit(None, drop=list(head.pages) if head else [])
 
     if keys:
         store.update(keys, delete)

@@ -28,7 +28,7 @@ def revise(store: Store, keys: Sequence[str], change: Callable[[str, Head | None
         if head and head.expired:
             expired.add(key)
         elif head or stored is None:
-            return (draft := change(key, head)) and draft.edit()
+            return draft.edit() if (draft := change(key, head)) else None
         else:
             damaged[key] = None
         return None
@@ -37,13 +37,13 @@ def revise(store: Store, keys: Sequence[str], change: Callable[[str, Head | None
         head = None if stored is None else decode_head(stored) or damaged.get(key)
         if (draft := change(key, head)) and not head and key in damaged:
             draft.head.losses = Losses(evicted=1) if store.evicts else Losses(corrupt=1)
-        return draft and draft.edit()
+        return draft.edit() if draft else None
 
     store.update(keys, editor)
     if damaged or expired:
         retention.remove(store, list(expired), spare=lambda head: not head.expired)
         for key in damaged:
-            damaged[key] = rebuild_head(store, key, store.read(key)[1])
+            damaged[key] = rebuild_head(store, key, store.pages(key))
         store.update([*damaged, *expired], second_editor)
 
 

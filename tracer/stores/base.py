@@ -74,8 +74,8 @@ class Store(ABC):
         """A session's head, if there is such a session."""
 
     @abstractmethod
-    def read(self, key: str) -> tuple[bytes | None, dict[int, bytes]]:
-        """A session's head and its pages by number, as they were at one moment."""
+    def pages(self, key: str) -> dict[int, bytes]:
+        """A session's pages by number, even if its head is lost."""
 
     @abstractmethod
     def scan(self, *, oldest_first: bool = False) -> Iterator[tuple[str, bytes]]:

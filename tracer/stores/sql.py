@@ -79,14 +79,8 @@ class SqlStore(Store):
     def head(self, key: str) -> bytes | None:
         return next((head for (head,) in self._run("SELECT head FROM whatran_sessions WHERE key = ?", [key])), None)
 
-    def read(self, key: str) -> tuple[bytes | None, dict[int, bytes]]:
-        rows = self._run(
-            "SELECT -1, head FROM whatran_sessions WHERE key = ?"
-            " UNION ALL SELECT number, page FROM whatran_pages WHERE key = ?",
-            [key, key],
-        )
-        pages = dict(rows)
-        return pages.pop(-1, None), pages
+    def pages(self, key: str) -> dict[int, bytes]:
+        return dict(self._run("SELECT number, page FROM whatran_pages WHERE key = ?", [key]))
 
     def scan(self, *, oldest_first: bool = False) -> Iterator[tuple[str, bytes]]:
         beyond, order, recency = (">", "ASC", float("-inf")) if oldest_first else ("<", "DESC", float("inf"))

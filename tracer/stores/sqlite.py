@@ -79,7 +79,9 @@ class SqliteStore(SqlStore):
             target = path.as_uri() + ("?immutable=1" if self._frozen else "?mode=rw")
         self._file, self._has_tables = self._identity(), False
         # `Connection`, since the probe that records the app's queries replaces `connect`.
-        self._db = db = sqlite3.Connection(target, TIMEOUT, isolation_level=None, check_same_thread=False, uri=True)
+        self._db = db = sqlite3.Connection(
+            target, timeout=TIMEOUT, isolation_level=None, check_same_thread=False, uri=True
+        )
         db.text_factory = functools.partial(str, encoding="utf-8", errors="replace")
         db.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = 8000000")
         if create and not db.execute("SELECT 1 FROM sqlite_master").fetchall():

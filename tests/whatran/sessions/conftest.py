@@ -1,0 +1,1 @@
+from tests.storing import sessions, url  # noqa: F401
