@@ -16,6 +16,7 @@ _EXPORTS = {
     "tracer.errors": ("WhatranError",),
     "tracer.manual": ("note", "step", "tool"),
     "tracer.middleware": ("SessionTracer",),
+    "tracer.probes": ("Probe",),
     "tracer.records": ("Event", "Session", "Step"),
     "tracer.stores": ("Store", "open_store"),
     "tracer.stores.cache": ("CacheStore",),

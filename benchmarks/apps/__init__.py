@@ -1,0 +1,1 @@
+"""The apps whose requests the benchmarks time."""

@@ -1,0 +1,85 @@
+"""whatran and its peers, each set up as its own docs say and kept off the network.
+
+Each takes an app, the folder of its code and a scratch folder. It returns the app to call, and a function that
+finishes whatever work is still queued.
+"""
+
+import importlib.util
+import logging
+from functools import partial
+
+
+def bare(app, code, scratch):
+    return app, lambda: None
+
+
+def with_whatran(app, code, scratch, detail):
+    import whatran
+
+    def settle():
+        assert whatran.flush(60), "steps were dropped"
+
+    logging.getLogger("whatran").setLevel(logging.ERROR)
+    return whatran.SessionTracer(app, store=f"sqlite:///{scratch}/sessions.db", code=code, detail=detail), settle
+
+
+def _in_memory_spans():
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+    from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+    provider, exporter = TracerProvider(), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+
+    def settle():
+        assert exporter.get_finished_spans(), "nothing was traced"
+        exporter.clear()
+
+    return provider, settle
+
+
+def with_starlette_opentelemetry(app, code, scratch):
+    from starlette.middleware.opentelemetry import OpenTelemetryMiddleware
+
+    provider, settle = _in_memory_spans()
+    return OpenTelemetryMiddleware(app, tracer_provider=provider), settle
+
+
+def with_instrumented_opentelemetry(app, code, scratch):
+    from opentelemetry.instrumentation.fastapi import FastAPIInstrumentor
+    from opentelemetry.instrumentation.sqlalchemy import SQLAlchemyInstrumentor
+
+    provider, settle = _in_memory_spans()
+    FastAPIInstrumentor.instrument_app(app, tracer_provider=provider)
+    instrumentor = SQLAlchemyInstrumentor()
+    instrumentor.instrument(engine=app.state.engine, tracer_provider=provider, skip_dep_check=True)
+    assert instrumentor.is_instrumented_by_opentelemetry
+    return app, settle
+
+
+def with_sentry(app, code, scratch):
+    import sentry_sdk
+    from sentry_sdk.transport import Transport
+
+    class Discard(Transport):
+        def capture_envelope(self, envelope):
+            envelope.serialize()
+
+    sentry_sdk.init("http://public@localhost/1", traces_sample_rate=1.0, transport=Discard)
+    return app, sentry_sdk.flush
+
+
+RECORDERS = {
+    "bare": bare,
+    **{f'whatran, detail="{detail}"': partial(with_whatran, detail=detail) for detail in ("requests", "calls", "full")},
+    "OpenTelemetry, Starlette's middleware": with_starlette_opentelemetry,
+    "OpenTelemetry, FastAPI and SQLAlchemy": with_instrumented_opentelemetry,
+    "Sentry with tracing": with_sentry,
+}
+
+
+def available(app_name):
+    """The recorders that are installed and that suit an app."""
+    unsuited = {"bare", "OpenTelemetry, FastAPI and SQLAlchemy" if app_name == "trivial" else ""}
+    absent = {"Kolo"} if importlib.util.find_spec("kolo") is None else set()
+    return [name for name in RECORDERS if name not in unsuited | absent]

@@ -1,0 +1,1 @@
+"""A lending library, on Django. Serve it with `uvicorn library.asgi:application`."""

@@ -1,0 +1,75 @@
+"""What frameworks know about a request but don't put in its scope: the route, the view, and the exceptions that they
+turn into responses."""
+
+import logging
+import pkgutil
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+from wrapt import register_post_import_hook, wrap_function_wrapper
+
+from tracer.asgi.request import Request
+from tracer.asgi.routes import in_braces
+from tracer.recording import current
+
+Listener = Callable[[Request, tuple[Any, ...], Any], None]
+
+logger = logging.getLogger("whatran")
+
+
+def _exception_handled(request: Request, arguments: tuple[Any, ...], _result: object) -> None:
+    for argument in arguments:
+        if issubclass(type(argument), Exception):
+            request.fail(argument, escaped=False)
+
+
+def _django_routed(request: Request, _arguments: tuple[Any, ...], match: Any) -> None:
+    request.routed(match.func, in_braces(match.route), match.kwargs)
+
+
+def _quart_routed(request: Request, _arguments: tuple[Any, ...], _result: object) -> None:
+    quart = pkgutil.resolve_name("quart")
+    asked = quart.websocket if request.step.kind == "websocket" else quart.request
+    if rule := asked.url_rule:
+        request.routed(quart.current_app.view_functions[rule.endpoint], in_braces(rule.rule), asked.view_args)
+
+
+# Each is told after the call. For a coroutine function, that is before its body runs.
+LISTENERS: dict[str, Listener] = {
+    "django.core.handlers.base:BaseHandler.resolve_request": _django_routed,
+    "django.core.handlers.exception:response_for_exception": _exception_handled,
+    "litestar.middleware._internal.exceptions.middleware:ExceptionHandlerMiddleware.handle_request_exception": (
+        _exception_handled
+    ),
+    "ninja.main:NinjaAPI.on_exception": _exception_handled,
+    "quart.app:Quart.handle_user_exception": _exception_handled,
+    "quart.app:Quart.preprocess_request": _quart_routed,
+    "quart.app:Quart.preprocess_websocket": _quart_routed,
+    "rest_framework.views:APIView.handle_exception": _exception_handled,
+    "starlette._exception_handler:_lookup_exception_handler": _exception_handled,
+}
+
+
+@cache
+def install() -> None:
+    for target, listener in LISTENERS.items():
+        module, _, name = target.partition(":")
+        register_post_import_hook(partial(_listen, name, listener), module)
+
+
+def _listen(name: str, listener: Listener, module: Any) -> None:
+    def wrapper(original: Any, _instance: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        result = original(*args, **kwargs)
+        if isinstance(request := current.get(), Request) and not request.closed:
+            try:
+                listener(request, (*args, *kwargs.values()), result)
+            except Exception:
+                logger.debug("whatran could not follow %s", name, exc_info=True)
+        return result
+
+    try:
+        wrap_function_wrapper(module, name, wrapper)
+    except Exception:
+        # Another version of the framework. The general rules for handlers and exceptions still apply.
+        logger.debug("whatran found no %s in %s", name, module.__name__, exc_info=True)

@@ -1,0 +1,169 @@
+"""The recording of one HTTP request or WebSocket connection, which watches its ASGI messages as they pass."""
+
+import sys
+import traceback
+
+from msgspec.structs import replace
+from starlette.types import Message, Receive, Scope, Send
+
+from tracer.asgi.routing import Routing
+from tracer.capture.stacks import outward
+from tracer.exchange import Exchange
+from tracer.records import Step
+
+NO_SCOPE: Scope = {}
+
+
+class Request(Routing):
+    _exchange: Exchange | None = None
+    _has_trailers = False
+    _query = b""
+
+    def watch(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self.scope, self._receive, self._send = scope, receive, send
+        self._query = scope.get("query_string") or b""
+        self._already_handling = sys.exception()
+        if self.keeps_values:
+            self._exchange = Exchange(self, scope)
+        self.open()
+
+    async def receive(self) -> Message:
+        message = await self._receive()
+        if self.closed:
+            return message
+        kind, step = message.get("type"), self.step
+        if kind == "http.request":
+            step.request_bytes += len(message.get("body") or b"")
+        elif kind == "websocket.receive":
+            step.request_bytes += _size(message)
+        elif kind == "websocket.disconnect":
+            step.close_code = step.close_code or message.get("code", 1005)
+        elif kind == "http.disconnect" and not self.ended:  # it also comes after every complete response
+            step.state = "disconnected"
+        if self._exchange is not None:
+            self._exchange.received(message)
+        return message
+
+    async def send(self, message: Message) -> None:
+        if not self.closed:
+            try:
+                kind = message["type"]
+                if kind == "http.response.body":
+                    self.step.response_bytes += len(message.get("body", b""))
+                    if not (message.get("more_body") or self._has_trailers):
+                        self.end()
+                elif kind == "http.response.start":
+                    if message.get("trailers"):
+                        self._has_trailers = True
+                    self._answered(message["status"])
+                else:
+                    self._sent_other(kind, message)
+                if self._exchange is not None:
+                    self._exchange.sent(message)
+            except (KeyError, TypeError, ValueError, AttributeError):
+                pass  # A malformed message is for the server to refuse.
+        try:
+            await self._send(message)
+        except OSError:
+            if not self.closed:
+                self.step.state = "disconnected"
+            raise
+
+    def escaped(self, error: BaseException) -> None:
+        """An exception is leaving the app."""
+        step = self.step
+        if not isinstance(error, Exception):
+            if step.state == "finished" and not self.ended:
+                step.state = "cancelled"
+            return
+        if not self.is_routed:
+            self.read_scope(self.scope)
+            self.search_scopes(reversed([frame for frame, _ in traceback.walk_tb(error.__traceback__)]))
+        # A client that leaves makes the server raise, which is nobody's failure.
+        is_goodbye = step.state == "disconnected" and (
+            isinstance(error, OSError) or "Disconnect" in type(error).__name__
+        )
+        if is_goodbye:
+            self._reported += (error,)
+            step.failure = None
+            return
+        self.fail(error, escaped=True)
+        if step.status is None:
+            step.status = 500  # what the layer outside us will answer
+
+    def close(self) -> None:
+        if not self.is_routed:
+            self.read_scope(self.scope)
+        step = self.step
+        if step.failure is not None:
+            if not self.keeps_values:
+                self.secrets.learn_headers(self.scope["headers"])
+            elif self._is_routing_miss():
+                step.failure = None
+        self.scope, self._already_handling = NO_SCOPE, None
+        super().close()
+
+    def _answered(self, status: int) -> None:
+        self.step.status = status = int(status)
+        if not self.is_routed:
+            self.read_scope(self.scope)
+            if not self.is_routed:
+                self.search_scopes(outward(sys._getframe(2)))
+        if self.seeking:
+            self.stop_seeking()
+        if status >= 400 and self.step.failure is None:
+            error = sys.exception()
+            if error is self._already_handling or not isinstance(error, Exception):
+                error = self.raised.behind(status) if self.has_raised else None
+            if error is not None:
+                self.fail(error, escaped=False)
+
+    def _sent_other(self, kind: str, message: Message) -> None:
+        step = self.step
+        if kind == "websocket.send":
+            step.response_bytes += _size(message)
+        elif kind == "websocket.accept":
+            self._answered(101)
+        elif kind == "websocket.close":
+            step.close_code = step.close_code or message.get("code", 1000)
+            if step.status is None:
+                self._answered(403)
+        elif kind == "websocket.http.response.start":
+            self._answered(message["status"])
+        elif kind == "websocket.http.response.body":
+            step.response_bytes += len(message.get("body", b""))
+        elif kind in ("http.response.pathsend", "http.response.zerocopysend", "http.response.trailers"):
+            step.response_bytes += message.get("count") or 0
+            is_last = kind == "http.response.trailers" or not self._has_trailers
+            if is_last and not (message.get("more_body") or message.get("more_trailers")):
+                self.end()
+
+    def _is_routing_miss(self) -> bool:
+        """Routers raise to say 404 and 405, and the status tells all of that."""
+        failure = self.step.failure
+        return self.step.status in (404, 405) and not self.is_routed and failure is not None and not failure.tick
+
+    def _redacted(self, step: Step) -> Step:
+        if not self.closed and not self.is_routed:
+            self.read_scope(self.scope)
+        step.route = self.route()
+        query = self._query.decode(errors="backslashreplace") if self._query else ""
+        path, query_shown = self.rules.url(step.path, query, self.parameters)
+        if self._exchange is None and step.failure is None and step.background_failure is None:
+            if path is not step.path:
+                step = replace(step, path=path)
+            step.query = query_shown
+            return step
+        for name, value in self.parameters.items():
+            self.secrets.learn(name, value)
+        step = replace(step, query=query)
+        if self._exchange is not None:
+            step.request, step.response = self._exchange.payloads()
+        return self.secrets.scrub(step)
+
+
+def _size(message: Message) -> int:
+    text = message.get("text")
+    if text is None:
+        return len(message.get("bytes") or b"")
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))

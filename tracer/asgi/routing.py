@@ -1,0 +1,107 @@
+"""The part of a request's recording that finds its route and its handler."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from types import FrameType
+from typing import Any
+
+from starlette.types import Scope
+
+from tracer.asgi.handlers import Claim, claim, named_handler
+from tracer.asgi.routes import in_braces, whole_route
+from tracer.capture import backend
+from tracer.capture.code import Function
+from tracer.recording import Recording
+from tracer.records import Place
+
+ENDPOINTS_REMEMBERED = 10_000
+NO_PARAMETERS: Mapping[str, Any] = {}
+
+
+def scopes_in(frames: Iterable[FrameType]) -> Iterable[Scope]:
+    """The ASGI scopes that these frames were given."""
+    for frame in frames:
+        code = frame.f_code
+        if "scope" in code.co_varnames[: code.co_argcount]:
+            scope = frame.f_locals.get("scope")
+            if type(scope) is dict and "type" in scope:
+                yield scope
+
+
+class Routing(Recording):
+    seeking = True
+    scope: Scope
+    template: str | None = None
+    """The route as the innermost router knows it."""
+    parameters = NO_PARAMETERS
+    is_routed = False
+    _endpoint: object = None
+    _claim = Claim.NONE
+
+    def consider(self, function: Function, frame: FrameType) -> None:
+        self.read_scope(self.scope)
+        if self.seeking:
+            strength = claim(function, frame, self.step.method)
+            if strength > self._claim or strength is self._claim is Claim.ASGI_APP:
+                self.handler, self._claim = function, strength
+            if strength is Claim.NAMED_FOR_VERB:
+                self.stop_seeking()
+
+    def read_scope(self, scope: Scope) -> None:
+        """Take what Starlette, FastAPI or Litestar have put in the scope so far."""
+        if (endpoint := scope.get("endpoint")) is not None:
+            if endpoint is self._endpoint:
+                return
+            self._endpoint = endpoint
+            route = scope.get("route")
+            template = getattr(route, "path_format", None)
+            if hasattr(route, "endpoint") or route is None:
+                self.routed(endpoint, template, scope["path_params"])
+            else:  # a mount, whose app may have routes of its own
+                self.template, self.parameters = template, scope["path_params"]
+                self._claim, self.handler = Claim.NONE, None
+        elif (route := scope.get("route_handler")) is not None and route is not self._endpoint:
+            self._endpoint = route
+            self.routed(route.fn, in_braces(scope["path_template"]), scope["path_params"])
+
+    def search_scopes(self, frames: Iterable[FrameType]) -> None:
+        """A layer inside us may have copied the scope before the router wrote to it. The innermost copy has it all."""
+        if "starlette.routing" in sys.modules or "litestar" in sys.modules:
+            self.read_scope(next(iter(scopes_in(frames)), self.scope))
+
+    def routed(self, endpoint: object, template: str | None, parameters: Mapping[str, Any]) -> None:
+        """A router has chosen an endpoint. Whatever ran before that was middleware."""
+        self.is_routed = True
+        self.template = template
+        self.parameters = {**self.parameters, **parameters} if self.parameters else parameters
+        known, key = self.recorder.endpoints, (id(endpoint), self.step.method)
+        if (entry := known.get(key)) is None:
+            if len(known) >= ENDPOINTS_REMEMBERED:
+                known.clear()
+            entry = known[key] = (endpoint, self._find(endpoint))
+        named = entry[1]
+        if type(named) is Function:
+            self.handler = named
+        elif isinstance(named, Place):
+            self.handler, self.step.handler = None, named
+        else:
+            if self.seeking:
+                self._claim, self.handler = Claim.NONE, None
+            return
+        self.stop_seeking()
+
+    def stop_seeking(self) -> None:
+        self.seeking = False
+        if not self.lists_functions:
+            backend.detach(self)
+
+    def route(self) -> str | None:
+        return None if self.template is None else whole_route(self.step.path, self.template, self.parameters)
+
+    def _find(self, endpoint: object) -> Function | Place | None:
+        named = named_handler(self.code, endpoint, self.step.method)
+        if not isinstance(named, type):
+            return named
+        file, in_app = self.code.file(getattr(sys.modules.get(named.__module__), "__file__", None) or "<unknown>")
+        line = vars(named).get("__firstlineno__", 0)
+        return Place(file, named.__qualname__, line, line) if in_app else None

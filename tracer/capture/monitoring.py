@@ -1,0 +1,150 @@
+"""Capture by `sys.monitoring`, on Python 3.12 and newer.
+
+One tool sees each code object start once, and turns on the other tool's events if it is the app's. They must be two,
+because a tool with a global start event can't re-arm its local ones. Library code then runs at full speed.
+"""
+
+import sys
+import weakref
+from collections.abc import Callable
+from types import CodeType
+
+from tracer.capture import silence
+from tracer.capture.code import ASYNC, AppCode
+from tracer.capture.owner import open_trail
+from tracer.capture.silence import RETURN, START, open_trails, silenced
+from tracer.capture.trail import BROKE, Trail, current
+
+assert sys.version_info >= (3, 12)
+
+EVENTS = sys.monitoring.events
+NO_TOOL = "No code was captured, because other tools hold the ids of sys.monitoring."
+
+_watched: weakref.WeakKeyDictionary[AppCode, int] = weakref.WeakKeyDictionary()
+_tool = -1
+_get, _frame = current.get, sys._getframe
+
+
+def watch(code: AppCode, *, lines: bool) -> None:
+    """From now on, report this code to the step that runs it."""
+    global _tool
+    _watched[code] = EVENTS.PY_START | (EVENTS.LINE | EVENTS.PY_RETURN if lines else 0)
+    # Ids 3 and 4 are nobody's; 5 is meant for optimisers and 2 for profilers.
+    free = [tool for tool in (3, 4, 5, 2) if sys.monitoring.get_tool(tool) is None]
+    if _tool >= 0:
+        silence.rearm()
+        sys.monitoring.restart_events()  # code that was passed over may be this caller's
+    elif len(free) >= 2:
+        _tool, finder = free[:2]
+        sys.monitoring.use_tool_id(_tool, "whatran")
+        sys.monitoring.use_tool_id(finder, "whatran (discovery)")
+        for event, callback in CALLBACKS.items():
+            sys.monitoring.register_callback(_tool, event, callback)
+        sys.monitoring.register_callback(finder, EVENTS.PY_START, _discover)
+        sys.monitoring.set_events(_tool, EVENTS.RAISE | EVENTS.PY_UNWIND)
+        sys.monitoring.set_events(finder, EVENTS.PY_START)
+
+
+def begin(trail: Trail) -> None:
+    open_trails.add(trail)
+    if silenced:
+        silence.rearm()
+    elif _tool < 0:
+        trail.admit(NO_TOOL)
+
+
+def end(trail: Trail) -> None:
+    open_trails.discard(trail)
+
+
+def attach(trail: Trail) -> None:
+    """This thread starts to work for a step."""
+    if trail.asleep:
+        silence.wake(trail)
+
+
+def detach(trail: Trail) -> None:
+    """This thread needs watching no longer. Events are not per thread here, so there is nothing to undo."""
+
+
+def _discover(code: CodeType, offset: int) -> object:
+    wanted = 0
+    for app, events in list(_watched.items()):
+        if app.function(code) is not None:
+            wanted |= events | (EVENTS.PY_RESUME if code.co_flags & ASYNC else 0)
+    if wanted and wanted & ~(before := sys.monitoring.get_local_events(_tool, code)):
+        sys.monitoring.set_local_events(_tool, code, wanted | before)
+        # The interpreter chose whom to tell about this call before we asked to be told.
+        if not before:
+            _started(code, offset, 2)
+    return sys.monitoring.DISABLE
+
+
+def _started(code: CodeType, _offset: int, depth: int = 1) -> object:
+    trail = _get()
+    calm = trail is not None and trail.tick < trail.limit
+    if calm or (trail := _awake_trail()) is not None:
+        try:
+            if trail.enter(code, _frame(depth)) is not None and id(code) in silenced:
+                silence.rearm()
+        except Exception:
+            trail.admit(BROKE)
+    return None if calm else silence.hit(_tool, trail, code, START)
+
+
+def _line(code: CodeType, number: int) -> object:
+    trail = _get()
+    if trail is not None and (tick := trail.tick + 1) < trail.limit and (ran := trail.ran.get(id(code))) is not None:
+        trail.tick = ran.lines[number] = tick
+        return None
+    if (trail := _awake_trail()) is not None:
+        try:
+            trail.line(code, _frame(1), number)
+        except Exception:
+            trail.admit(BROKE)
+    return silence.hit(_tool, trail, code, number)
+
+
+def _returned(code: CodeType, _offset: int, result: object) -> object:
+    trail = _get()
+    calm = trail is not None and trail.tick < trail.limit
+    if (calm or (trail := _awake_trail()) is not None) and trail.keeps_values:
+        try:
+            trail.returned(_frame(1), result)
+        except Exception:
+            trail.admit(BROKE)
+    return None if calm else silence.hit(_tool, trail, code, RETURN)
+
+
+def _resumed(_code: CodeType, _offset: int) -> None:
+    if (trail := _get()) is not None and trail.asleep:
+        _awake_trail()
+
+
+def _raised(code: CodeType, _offset: int, error: BaseException) -> None:
+    if open_trails and (trail := open_trail()) is not None and (function := trail.code.functions.get(id(code))):
+        trail.raised.reached(error, function, _frame(1).f_lineno, trail.tick)
+
+
+def _unwound(code: CodeType, _offset: int, error: BaseException) -> None:
+    if open_trails and (trail := open_trail()) is not None and (function := trail.code.functions.get(id(code))):
+        try:
+            trail.unwound(function, _frame(1), error)
+        except Exception:
+            trail.admit(BROKE)
+
+
+def _awake_trail() -> Trail | None:
+    if (trail := open_trail()) is not None and trail.asleep:
+        silence.wake(trail)
+    return trail
+
+
+CALLBACKS: dict[int, Callable[..., object]] = {
+    EVENTS.PY_START: _started,
+    EVENTS.LINE: _line,
+    EVENTS.PY_RETURN: _returned,
+    EVENTS.PY_RESUME: _resumed,
+    EVENTS.RAISE: _raised,
+    EVENTS.PY_UNWIND: _unwound,
+}

@@ -1,0 +1,75 @@
+"""Live stacks: the app's line that is running now, and where a step that has not finished is waiting."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from types import AsyncGeneratorType, CoroutineType, FrameType, GeneratorType
+
+from tracer.capture.trail import Trail
+from tracer.records import Frame, Place
+
+LIBRARY_FRAMES_KEPT = 4
+FRAMES_KEPT = 40
+
+
+def caller(trail: Trail) -> Place | None:
+    """The innermost line of the app's on this stack, or on that of a greenlet which this one works for."""
+    functions = trail.code.functions
+    frame: FrameType | None = sys._getframe(2)
+    greenlet = None
+    while True:
+        while frame is not None:
+            if (function := functions.get(id(frame.f_code))) is not None:
+                if id(function.code) not in trail.ran:
+                    return None  # such as the `main` that started the server
+                place = function.place
+                return Place(place.file, place.qualname, place.first_line, frame.f_lineno)
+            frame = frame.f_back
+        if greenlet is None and (running := getattr(sys.modules.get("greenlet"), "getcurrent", None)):
+            greenlet = running()
+        if greenlet is None or (greenlet := greenlet.parent) is None:
+            return None
+        frame = greenlet.gr_frame
+
+
+def outward(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def waiting(trail: Trail, coroutine: object) -> list[Frame]:
+    """A step's stack, outermost first, through its own coroutine, its latest task and a thread that works for it."""
+    stack = list(_awaiting(coroutine))
+    if trail.task is not None and (task := trail.task.get_coro()) is not coroutine:
+        inside = list(_awaiting(task))
+        stack += [] if stack and stack[0] in inside else inside
+    threads = sys._current_frames()
+    working = [threads[ident] for ident in list(trail.threads) if ident in threads]
+    # A coroutine that blocks its loop awaits nothing. Its frames are on the loop's thread.
+    blocking = [top for top in threads.values() if stack and stack[-1] in outward(top)]
+    for top in (blocking or working)[:1]:
+        frames = list(outward(top))
+        stack += reversed(frames[: frames.index(stack[-1])] if blocking else frames)
+    located = [found for frame in stack if (found := trail.locate(frame.f_code, frame.f_lineno or 0))]
+    return [
+        Frame(place, in_app)
+        for number, (place, in_app) in enumerate(located)
+        if in_app or (not any(app for _, app in located[number:]) and number >= len(located) - LIBRARY_FRAMES_KEPT)
+    ][-FRAMES_KEPT:]
+
+
+def _awaiting(awaitable: object) -> Iterator[FrameType]:
+    while awaitable is not None:
+        if isinstance(awaitable, CoroutineType):
+            frame, awaitable = awaitable.cr_frame, awaitable.cr_await
+        elif isinstance(awaitable, GeneratorType):
+            frame, awaitable = awaitable.gi_frame, awaitable.gi_yieldfrom
+        elif isinstance(awaitable, AsyncGeneratorType):
+            frame, awaitable = awaitable.ag_frame, awaitable.ag_await
+        elif type(awaitable).__name__ in ("async_generator_asend", "coroutine_wrapper"):
+            frame, awaitable = None, next(iter(gc.get_referents(awaitable)), None)  # they have no attribute for it
+        else:
+            return
+        if frame is not None:
+            yield frame

@@ -1,0 +1,101 @@
+"""Carries a step into the threads that work for it. Only our own ContextVar goes along."""
+
+import dis
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial, wraps
+from types import CodeType, ModuleType
+from typing import Any
+
+from wrapt import register_post_import_hook
+
+from tracer.capture import backend
+from tracer.capture.trail import Trail, current
+from tracer.capture.unwrap import layers
+
+TAKES_JOBS = frozenset({"get", "get_nowait", "pop", "popleft", "recv", "accept"})
+NOT_FOLLOWED = "A thread started here was not followed, because it may go on to take jobs from other steps."
+
+
+@cache
+def install() -> None:
+    submit, start = ThreadPoolExecutor.submit, threading.Thread.start
+
+    @wraps(submit)
+    def submit_for_step(executor: ThreadPoolExecutor, job: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if (trail := current.get()) is not None and not trail.closed and not _pickles_jobs(executor):
+            job = partial(run_for, trail, job)
+        return submit(executor, job, *args, **kwargs)
+
+    @wraps(start)
+    def start_for_step(thread: threading.Thread) -> None:
+        if (trail := current.get()) is not None and not trail.closed and _works_only_for(trail, thread):
+            vars(thread)["run"] = partial(_run_once, trail, thread, vars(thread).get("run"))
+        start(thread)
+
+    ThreadPoolExecutor.submit = submit_for_step  # type: ignore[method-assign,assignment]
+    threading.Thread.start = start_for_step  # type: ignore[method-assign,assignment]
+    for pool in ("anyio.to_thread", "trio"):
+        register_post_import_hook(_follow_pool, pool)
+
+
+def run_for(trail: Trail, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Run a job on this thread as part of a step."""
+    thread = threading.get_ident()
+    token = current.set(trail)
+    trail.threads.add(thread)
+    backend.attach(trail)
+    try:
+        return job(*args, **kwargs)
+    finally:
+        backend.detach(trail)
+        trail.threads.discard(thread)
+        current.reset(token)
+
+
+def _follow_pool(module: ModuleType) -> None:
+    """These pools carry the context by themselves, but we still need to know which thread has the job."""
+    owner = getattr(module, "to_thread", module)
+    run_sync = owner.run_sync
+
+    @wraps(run_sync)
+    async def run_sync_for_step(*args: Any, **kwargs: Any) -> Any:
+        if args and (trail := current.get()) is not None and not trail.closed:
+            args = (partial(run_for, trail, args[0]), *args[1:])
+        return await run_sync(*args, **kwargs)
+
+    vars(owner)["run_sync"] = run_sync_for_step
+
+
+def _run_once(trail: Trail, thread: threading.Thread, own_run: Callable[[], object] | None) -> None:
+    vars(thread).pop("run")  # the thread object may live long, and must not keep the step
+    run_for(trail, own_run or thread.run)
+
+
+def _works_only_for(trail: Trail, thread: threading.Thread) -> bool:
+    """Whether a thread runs a piece of the app's code, rather than a library's pool or a loop over a queue."""
+    fields = vars(thread)
+    targets = (fields.get("_target"), fields.get("function"), *fields.get("_args", ())[:1], type(thread).run)
+    codes = [layer.__code__ for target in targets for layer in layers(target) if trail.code.function(layer.__code__)]
+    if any(map(_takes_jobs, codes)):
+        trail.admit(NOT_FOLLOWED)
+        return False
+    return bool(codes)
+
+
+def _takes_jobs(code: CodeType) -> bool:
+    if TAKES_JOBS.isdisjoint(code.co_names):
+        return False
+    # A `for` over a list ends by itself. A `while`, or a `for` over `iter(queue.get, None)`, need not.
+    instructions = list(dis.get_instructions(code))
+    heads = {instruction.offset for instruction in instructions if instruction.opname in ("FOR_ITER", "EXTENDED_ARG")}
+    jumps = (instruction for instruction in instructions if "JUMP_BACKWARD" in instruction.opname)
+    loops = [jump.argval for jump in jumps if "NO_INTERRUPT" not in jump.opname]
+    return bool(loops) and ("iter" in code.co_names or not heads.issuperset(loops))
+
+
+def _pickles_jobs(executor: ThreadPoolExecutor) -> bool:
+    interpreters = sys.modules.get("concurrent.futures.interpreter")
+    return interpreters is not None and isinstance(executor, interpreters.InterpreterPoolExecutor)

@@ -1,0 +1,143 @@
+"""Capture by `sys.settrace`, on Python 3.11. A thread is traced only while it works for a step.
+
+Where coverage.py or a debugger holds that hook, `sys.setprofile` gives the functions, but no lines or exceptions.
+"""
+
+import dis
+import inspect
+import sys
+import threading
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from tracer.capture.code import ASYNC, AppCode
+from tracer.capture.owner import open_trail
+from tracer.capture.trail import BROKE, Trail, current
+
+NO_LINES = "Lines and caught exceptions were not captured, because coverage or a debugger holds sys.settrace."
+NO_HOOK = "No code was captured, because other tools hold both sys.settrace and sys.setprofile."
+DISPLACED = "Another tool took over tracing during this step, so some code may be missing."
+
+RESUMABLE = ASYNC | inspect.CO_GENERATOR
+FIRST_RESUME = bytes([dis.opmap["RESUME"], 0])
+RETURN_VALUE, YIELD_VALUE = dis.opmap["RETURN_VALUE"], dis.opmap["YIELD_VALUE"]
+
+_watched: list[AppCode] = []
+_foreign: set[str] = set()
+"""Files that are nobody's app, which is nearly all that the hook sees."""
+_get = current.get
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.trails: set[Trail] = set()
+
+
+_thread = _Thread()
+
+
+def watch(code: AppCode, *, lines: bool) -> None:
+    """From now on, report this code to the step that runs it."""
+    _watched.append(code)
+    _foreign.clear()
+
+
+def attach(trail: Trail) -> None:
+    """This thread starts to work for a step."""
+    if not (trail.lists_functions or trail.seeking):
+        return
+    _thread.trails.add(trail)
+    if (tracer := sys.gettrace()) is None:
+        sys.settrace(_called)
+    elif tracer is not _called:
+        if sys.getprofile() not in (None, _profiled):
+            trail.admit(NO_HOOK)
+            return
+        sys.setprofile(_profiled)
+        if trail.keeps_values:
+            trail.admit(NO_LINES)
+
+
+def detach(trail: Trail) -> None:
+    """This thread needs watching no longer, for this step."""
+    trails = _thread.trails
+    if trail not in trails:
+        return
+    trails.remove(trail)
+    tracing, profiling = sys.gettrace() is _called, sys.getprofile() is _profiled
+    if not (tracing or profiling or NO_HOOK in trail.partial):
+        trail.admit(DISPLACED)
+    if not trails:
+        if tracing:
+            sys.settrace(None)
+        if profiling:
+            sys.setprofile(None)
+
+
+begin, end = attach, detach
+
+
+def _called(frame: FrameType, _event: str, _arg: object) -> Callable[..., Any] | None:
+    if frame.f_code.co_filename in _foreign:
+        return None
+    trail = _entered(frame)
+    if trail is None:
+        return None
+    frame.f_trace_lines = trail.keeps_values
+    return _inside
+
+
+def _entered(frame: FrameType) -> Trail | None:
+    """Note a call or a resumption, and return the step if this is its app's code."""
+    code = frame.f_code
+    trail = open_trail()
+    if trail is None or trail.code.function(code) is None:
+        if not any(app.file(code.co_filename)[1] for app in _watched):
+            _foreign.add(code.co_filename)
+        return None
+    if not code.co_flags & RESUMABLE or code.co_code.startswith(FIRST_RESUME, frame.f_lasti):
+        try:
+            trail.enter(code, frame)
+        except Exception:
+            trail.admit(BROKE)
+    return trail
+
+
+def _inside(frame: FrameType, event: str, arg: Any) -> Callable[..., Any]:
+    trail = _get()
+    if event == "line" and trail is not None and not trail.closed and (ran := trail.ran.get(id(frame.f_code))):
+        trail.tick = ran.lines[frame.f_lineno] = trail.tick + 1
+    elif (trail := open_trail()) is not None:
+        try:
+            if event == "line":
+                trail.line(frame.f_code, frame, frame.f_lineno)
+            elif event == "return":
+                _left(trail, frame, arg)
+            elif function := trail.code.function(frame.f_code):
+                trail.raised.reached(arg[1], function, frame.f_lineno, trail.tick)
+        except Exception:
+            trail.admit(BROKE)
+    return _inside
+
+
+def _profiled(frame: FrameType, event: str, arg: object) -> None:
+    if frame.f_code.co_filename in _foreign:
+        return
+    if event == "call":
+        _entered(frame)
+    elif event == "return" and (trail := open_trail()) is not None:
+        try:
+            _left(trail, frame, arg)
+        except Exception:
+            trail.admit(BROKE)
+
+
+def _left(trail: Trail, frame: FrameType, result: object) -> None:
+    """The one event for a return, a yield and an exception: the last instruction tells them apart."""
+    instruction = frame.f_code.co_code[frame.f_lasti]
+    if instruction == RETURN_VALUE:
+        if trail.keeps_values:
+            trail.returned(frame, result)
+    elif instruction != YIELD_VALUE and (function := trail.code.function(frame.f_code)):
+        trail.unwound(function, frame, trail.raised.last_in(function))

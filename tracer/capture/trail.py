@@ -1,0 +1,147 @@
+"""The trail that one step leaves through the app's code. Both capture backends feed it, from any thread."""
+
+import asyncio
+from collections import Counter
+from contextvars import ContextVar
+from functools import cached_property
+from types import CodeType, FrameType
+from typing import Any
+
+from tracer.capture.code import OUR_FOLDERS, AppCode, Function
+from tracer.capture.raised import Raised
+from tracer.records import Call, Place, Ran
+from tracer.redaction import Rules, Secrets
+from tracer.values import summarise, summarise_all
+
+CALLS_KEPT = 3
+QUIET_TICKS = 2000
+"""A step with fewer ticks than this has no hot loop, so capture doesn't look for one."""
+BROKE = "Capture failed part of the way through, so some code may be missing."
+
+current: ContextVar[Any] = ContextVar("whatran", default=None)
+"""The Trail of the step that this context belongs to. It may be closed, because tasks outlive their requests."""
+
+
+class Trail:
+    # Defaults live on the class, so that a step pays only for what it changes.
+    tick = 0
+    limit = QUIET_TICKS
+    """From this tick on, callbacks take their slow path. Zero while the step is closed or asleep."""
+    closed = False
+    asleep = False
+    """Hot code was silenced without this step's consent, and must be re-armed when it next moves."""
+    seeking = False
+    """Whether `consider` wants to see each function at its first entry."""
+    handler: Function | None = None
+    task: "asyncio.Task[Any] | None" = None
+    """The task that most recently entered a new coroutine of the app's."""
+    partial: tuple[str, ...] = ()
+    has_raised = False
+    has_located = False
+
+    # Set by the subclass.
+    code: AppCode
+    rules: Rules
+    began: float
+    lists_functions: bool
+    keeps_values: bool
+    ran: dict[int, Ran]
+    """By the id of the code object."""
+    open_calls: dict[int, Call]
+    """By the id of the frame."""
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        return Secrets(self.rules)
+
+    @cached_property
+    def raised(self) -> Raised:
+        self.has_raised = True
+        return Raised()
+
+    @cached_property
+    def threads(self) -> set[int]:
+        """The other threads that are working for this step now."""
+        return set()
+
+    @cached_property
+    def hits(self) -> Counter[tuple[int, int]]:
+        """Events by code object and location, counted only past `limit`."""
+        return Counter()
+
+    @cached_property
+    def located(self) -> set[Function]:
+        """Functions that a recorded place refers to, whether or not they are in `ran`."""
+        self.has_located = True
+        return set()
+
+    def enter(self, code: CodeType, frame: FrameType) -> Ran | None:
+        """A function was called. Returns its record if this was the first time."""
+        self.tick = tick = self.tick + 1
+        ran = self.ran.get(id(code))
+        if ran is not None:
+            ran.count += 1
+            ran.last_tick = tick
+            if self.keeps_values and len(ran.calls) < CALLS_KEPT:
+                self._open_call(ran, self.code.functions[id(code)], frame)
+            return None
+        if not (self.seeking or self.lists_functions) or (function := self.code.function(code)) is None:
+            return None
+        fresh = Ran(function.file, code.co_qualname, code.co_firstlineno, tick, tick, 1, {}, [])
+        ran = self.ran.setdefault(id(code), fresh)
+        if function.is_async and (loop := asyncio._get_running_loop()):
+            self.task = asyncio.current_task(loop)
+        if self.seeking:
+            self.consider(function, frame)
+        if self.keeps_values:
+            self._open_call(ran, function, frame)
+        return ran
+
+    def line(self, code: CodeType, frame: FrameType, number: int) -> None:
+        """A line is about to run. A generator may get here without having been entered in this step."""
+        if (ran := self.ran.get(id(code)) or self.enter(code, frame)) is not None:
+            self.tick = ran.lines[number] = self.tick + 1
+
+    def returned(self, frame: FrameType, result: object) -> None:
+        if (call := self.open_calls.pop(id(frame), None)) is not None:
+            self.tick = call.ended = self.tick + 1
+            if result is not None:
+                call.result = summarise(result, self.secrets, frame.f_code.co_name)
+
+    def unwound(self, function: Function, frame: FrameType, error: BaseException | None) -> None:
+        """An exception left a function. `error` is None where the backend can't tell which."""
+        self.tick += 1
+        call = self.open_calls.pop(id(frame), None)
+        is_error = error is None or self.raised.left(error, function, is_handler=function is self.handler)
+        if call is None and is_error and self.keeps_values and (ran := self.ran.get(id(function.code))):
+            # A later call, whose arguments were not kept. They may have been assigned to since.
+            del ran.calls[CALLS_KEPT:]
+            self._open_call(ran, function, frame)
+            call = self.open_calls.pop(id(frame), None)
+        if call is not None:
+            call.ended = self.tick
+            call.raised = "an exception" if error is None else type(error).__name__
+
+    def consider(self, function: Function, frame: FrameType) -> None:
+        """Called while `seeking`; a subclass that sets it looks for its handler here."""
+
+    def locate(self, code: CodeType, line: int) -> tuple[Place, bool] | None:
+        """A line's place and whether it is the app's; None for our own code, which no stack should show."""
+        if (function := self.code.function(code)) is not None:
+            self.located.add(function)
+        elif code.co_filename.startswith(OUR_FOLDERS):
+            return None
+        file, in_app = self.code.file(code.co_filename)
+        return Place(file, code.co_qualname, code.co_firstlineno, line), in_app
+
+    def admit(self, gap: str) -> None:
+        """Say that capture was incomplete."""
+        if gap not in self.partial:
+            self.partial += (gap,)
+
+    def _open_call(self, ran: Ran, function: Function, frame: FrameType) -> None:
+        if (names := function.parameters) is not None:
+            variables = frame.f_locals
+            arguments = {name: variables[name] for name in names if name in variables}
+            self.open_calls[id(frame)] = call = Call(self.tick, summarise_all(arguments, self.secrets))
+            ran.calls.append(call)

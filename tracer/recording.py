@@ -1,0 +1,188 @@
+"""A step while it is open: what probes add to, and what the writer thread turns into a record."""
+
+import itertools
+import os
+import secrets
+from collections.abc import Iterator
+from contextvars import ContextVar
+from operator import attrgetter
+from time import perf_counter, time
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from tracer.capture import backend, stacks, trail
+from tracer.capture.trail import Trail
+from tracer.events import Events
+from tracer.failures import describe
+from tracer.records import Event, Failure, Grouping, Place, Step, Value
+from tracer.redaction import Secrets
+from tracer.values import summarise
+
+if TYPE_CHECKING:
+    from tracer.recorder import Recorder
+
+current: "ContextVar[Recording | None]" = trail.current
+
+
+def active() -> "Recording | None":
+    """The open step of this context, if it records events."""
+    recording = current.get()
+    return recording if recording is not None and recording.keeps_values and not recording.closed else None
+
+
+def _fresh_ids() -> None:
+    """Ids are a random word for the process and a count. They start with a letter, so no id is a step's number."""
+    global _ids
+    word = "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz") for _ in range(9))
+    _ids = map(f"{word}%x".__mod__, itertools.count(1))
+
+
+_ids: Iterator[str]
+_fresh_ids()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_fresh_ids)
+
+
+class Recording(Trail):
+    coroutine: object = None
+    """What the step's own task is running, to find where it waits."""
+    ended = False
+    """The answer is complete. What runs after this is background work."""
+    _events: Events | None = None
+    _reported: tuple[BaseException, ...] = ()
+    _swallowed: tuple[Event, ...] = ()
+
+    def __init__(self, recorder: "Recorder", session: str, grouping: Grouping, method: str, path: str) -> None:
+        self.recorder = recorder
+        self.code = recorder.code
+        self.rules = recorder.rules
+        self.lists_functions = recorder.lists_functions
+        self.keeps_values = recorder.keeps_values
+        self.ran = {}
+        self.open_calls = {}
+        self.began = perf_counter()
+        step_id = next(_ids)
+        self.session = session = session or f"request-{step_id}"
+        self.step = Step(step_id, session, recorder.project, time(), method, path, grouping, recorder.detail)
+        if self.keeps_values:
+            self.secrets = Secrets(self.rules)
+            self._events = Events()
+
+    @property
+    def id(self) -> str:
+        return self.step.id
+
+    def elapsed_ms(self) -> float:
+        return int((perf_counter() - self.began) * 1e6) / 1e3
+
+    def value(self, value: object, name: str = "") -> Value:
+        return summarise(value, self.secrets, name)
+
+    def failure(self, error: BaseException) -> Failure:
+        failure = describe(error, self.secrets, self.locate, with_locals=self.keeps_values)
+        failure.tick = self.raised.tick_of(error)
+        return failure
+
+    def caller(self) -> Place | None:
+        return stacks.caller(self)
+
+    def add(self, event: Event) -> None:
+        """Add an event as it starts. Its result and duration may be filled in later."""
+        if self._events is not None:
+            self.tick = event.tick = self.tick + 1
+            event.at_ms = self.elapsed_ms()
+            if event.place is None:
+                event.place = stacks.caller(self)
+            self._events.add(event)
+
+    def keep(self, event: Event) -> None:
+        """Spare from the cap an event that has since failed."""
+        if self._events is not None:
+            self._events.keep(event)
+
+    def cut(self, what: str, count: int = 1) -> None:
+        self.step.cuts[what] = self.step.cuts.get(what, 0) + count
+
+    def fail(self, error: BaseException, *, escaped: bool) -> None:
+        """Record the step's exception, which a later one replaces."""
+        step, known = self.step, any(error is reported for reported in self._reported)
+        if known and not escaped:
+            return
+        if self.ended and not (known and step.background_failure is None):
+            step.background_failure = self.failure(error)
+        else:
+            step.failure, step.escaped = self.failure(error), escaped
+        self._reported = (*self._reported[-1:], error)
+
+    def end(self) -> None:
+        self.ended = True
+        self.step.duration_ms = int((perf_counter() - self.began) * 1e6) / 1e3
+
+    def open(self) -> None:
+        self.recorder.writer.begin(self)
+        backend.begin(self)
+
+    def close(self) -> None:
+        """Stop recording, let go of the app's objects, and hand the step to the writer."""
+        backend.end(self)
+        if not self.ended:
+            self.end()
+        if self.has_raised:
+            self._swallowed = self._describe_swallowed()
+            self.raised.release()
+            self._reported = ()
+        self.closed, self.limit = True, 0
+        self.coroutine = self.task = None
+        self.recorder.writer.finish(self)
+
+    def _describe_swallowed(self) -> tuple[Event, ...]:
+        if not self.keeps_values:
+            return ()
+        return tuple(
+            Event(
+                "exception",
+                failure=self.failure(sighting.error),
+                place=replace(sighting.function.place, line=sighting.line),
+                tick=sighting.tick,
+                at_ms=round((sighting.at - self.began) * 1e3, 3),
+            )
+            for sighting in self.raised.swallowed(self._reported)
+        )
+
+    def to_step(self) -> Step:
+        """The step as it stands, redacted. The writer thread calls this, maybe while the step is still open."""
+        closed = self.closed
+        self.step.revision += 1
+        step = self.step if closed else self._unfinished()
+        functions = [self.handler] if self.handler else []
+        if self.handler:
+            step.handler = self.handler.place
+        if self.lists_functions:
+            ran = self.ran.copy()
+            functions += map(self.code.functions.__getitem__, ran)
+            step.ran = list(ran.values())
+            if not (closed and self.keeps_values):
+                keep = self.keeps_values  # another tracer in the process may have turned lines on
+                step.ran = [replace(r, lines=r.lines.copy() if keep else {}, calls=r.calls.copy()) for r in step.ran]
+            step.partial = list(self.partial)
+        if self._events is not None:
+            step.events, cuts = self._events.kept()
+            if self.has_raised:
+                swallowed = self._swallowed if closed else self._describe_swallowed()
+                step.events = sorted([*step.events, *swallowed], key=attrgetter("tick"))
+                cuts |= {"caught exceptions": self.raised.cut} if self.raised.cut else {}
+            step.cuts = step.cuts | cuts
+        if self.has_located:
+            functions += self.located.copy()
+        step.files, step.stale = self.recorder.sources.files(functions)
+        return self._redacted(step)
+
+    def _redacted(self, step: Step) -> Step:
+        return self.secrets.scrub(step)
+
+    def _unfinished(self) -> Step:
+        duration = self.step.duration_ms if self.ended else self.elapsed_ms()
+        return replace(
+            self.step, state="unfinished", duration_ms=duration, waiting=stacks.waiting(self, self.coroutine)
+        )
