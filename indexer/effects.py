@@ -1,0 +1,50 @@
+"""Walks edges backwards, to find what may lead to a unit when the app runs."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from indexer.records import Edge, EdgeKind, SideEffect
+
+if TYPE_CHECKING:
+    from indexer.index import Index
+
+RUNS: frozenset[EdgeKind] = frozenset(
+    {"call", "reference", "decorator", "override", "defines", "dependency", "validator", "middleware", "signal"}
+)
+"""Edges along which running the source may run the target, in the same request or job."""
+
+
+def leading_to(index: "Index", ids: Iterable[str], kinds: frozenset[EdgeKind]) -> list[Edge]:
+    """Every edge of these kinds that lies on a way to one of the units."""
+    edges: list[Edge] = []
+    seen = frontier = set(ids)
+    while frontier:
+        found = [edge for edge in index.edges_to(frontier) if edge.kind in kinds]
+        edges += found
+        frontier = {edge.source for edge in found} - seen
+        seen = seen | frontier
+    return edges
+
+
+def side_effects(index: "Index", starts: list[str]) -> list[SideEffect]:
+    """Senders are few, so this finds all that leads to them, and then looks for the starts in that."""
+    sendings = index.sendings()
+    onward: dict[str, list[Edge]] = defaultdict(list)
+    for edge in (*sendings, *leading_to(index, {edge.source for edge in sendings}, RUNS)):
+        onward[edge.source].append(edge)
+    found: dict[tuple[str, str, str], SideEffect] = {}
+    for start in dict.fromkeys(starts):
+        pending, seen = deque([(start, False)]), set()
+        while pending:
+            unit, guessed = pending.popleft()
+            if unit in seen:
+                continue
+            seen.add(unit)
+            for edge in onward.get(unit, ()):
+                guess = guessed or edge.guess
+                if edge.kind == "job" or edge.kind == "mail":
+                    found[start, unit, edge.target] = SideEffect(edge.kind, edge.target, unit, edge.line, start, guess)
+                else:  # certain ways go first, so that a unit counts as guessed only if there is no other
+                    (pending.append if guess else pending.appendleft)((edge.target, guess))
+    return sorted(found.values(), key=lambda effect: (effect.guess, effect.kind, effect.identifier, effect.trigger))

@@ -1,0 +1,83 @@
+"""Module names: which folder Python imports a file from, judged by what the folders hold."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+PROJECT_FILES = frozenset({"pyproject.toml", ".git"})
+# A package may have modules of these names, so they count only in a folder that is no package.
+SCRIPT_FILES = frozenset({"setup.py", "setup.cfg", "manage.py", "requirements.txt"})
+SOURCE_FOLDERS = frozenset({"src", "lib"})
+INSTALL_FOLDERS = frozenset({"site-packages", "dist-packages"})
+
+
+class Folder(NamedTuple):
+    """Where a folder stands in the import system."""
+
+    import_root: str
+    parts: tuple[str, ...] = ()
+    """The packages from the import root down to it."""
+    anchors: tuple[str, ...] = ()
+    """The dotted names of the folders around it that may be on `sys.path` too, nearest first."""
+
+    def child(self, location: str, names: Collection[str]) -> "Folder":
+        """The folder at `location`, which is inside this one and holds `names`."""
+        name, is_package = os.path.basename(location), "__init__.py" in names
+        if _is_import_root(name, names, within_package=bool(self.parts)):
+            return Folder(location)
+        parts = (*self.parts, name)
+        may_be_on_path = not is_package or "manage.py" in names
+        return Folder(self.import_root, parts, (".".join(parts), *self.anchors) if may_be_on_path else self.anchors)
+
+    def under(self, prefix: tuple[str, ...]) -> "Folder":
+        """The same folder, with `prefix` before its name."""
+        dotted = ".".join(prefix)
+        return Folder(self.import_root, prefix + self.parts, (*(f"{dotted}.{a}" for a in self.anchors), dotted))
+
+
+def place(root: Path) -> Folder:
+    """Where a code root stands. Its files get the names that they would have if the whole project were indexed."""
+    below: list[tuple[Path, Collection[str]]] = []
+    for top in (root, *root.parents):
+        names = {name for name in (*PROJECT_FILES, *SCRIPT_FILES, "__init__.py") if os.path.lexists(top / name)}
+        if _is_import_root(top.name, names, within_package=(top.parent / "__init__.py").exists()) and top.name:
+            break
+        below.append((top, names))
+    else:
+        packages = next((n for n, (_, names) in enumerate(below) if "__init__.py" not in names), len(below) - 1)
+        top, below = below[packages][0], below[:packages]
+    folder = Folder(str(top))
+    for location, held in reversed(below):
+        folder = folder.child(str(location), held)
+    return folder
+
+
+def prefixes(tops: Iterable[tuple[str, str]]) -> dict[tuple[str, str], tuple[str, ...]]:
+    """What to put before each top-level name that several import roots hold, as two services' `app` packages do."""
+    holders: dict[str, list[str]] = defaultdict(list)
+    for import_root, top in set(tops):
+        holders[top].append(import_root)
+    found = {}
+    for top, roots in holders.items():
+        if len(roots) > 1:
+            paths = [Path(root).parts for root in roots]
+            shared = next((n for n, parts in enumerate(zip(*paths, strict=False)) if len(set(parts)) > 1), None)
+            start = min(map(len, paths)) if shared is None else shared
+            found |= {(root, top): parts[start:] for root, parts in zip(roots, paths, strict=True) if parts[start:]}
+    return found
+
+
+def module_name(path: str) -> str:
+    """The dotted name of the Python file at `path` from the import root."""
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".").replace(":", "_").replace("|", "_")
+
+
+def _is_import_root(name: str, names: Collection[str], *, within_package: bool) -> bool:
+    if not PROJECT_FILES.isdisjoint(names):
+        return not (within_package and "__init__.py" in names)
+    if "__init__.py" in names:
+        return False
+    is_named_so = name in INSTALL_FOLDERS or (not within_package and (name in SOURCE_FOLDERS or "-" in name))
+    return is_named_so or not SCRIPT_FILES.isdisjoint(names)

@@ -1,0 +1,110 @@
+"""Reads the files that changed, then links them and every file that had asked about something that is now different."""
+
+import gc
+import sqlite3
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec import msgpack
+
+from indexer import database as storage
+from indexer.facts import Facts
+from indexer.linker import link
+from indexer.reading import Reading
+from indexer.refresh import Changes, Found, Progress
+from indexer.resolver import Resolver
+from indexer.symbols import SYMBOLS, Symbols, handle_of, packages_of, question
+from indexer.workers import read_all
+
+FACTS = msgpack.Decoder(Facts)
+LINK_TABLES = ("edges", "labels", "wires", "questions")
+
+
+def update(database: sqlite3.Connection, changes: Changes, progress: Progress) -> None:
+    files: dict[str, int] = dict(database.execute("SELECT path, id FROM files"))
+    replaced = [files[item.source.path] for item in changes.to_read if item.source.path in files]
+    has_bystanders = len(files) > len(replaced) + len(changes.removed)
+    with _no_collection():
+        before = _answers(database, replaced + changes.removed) if has_bystanders else set()
+        for table in ("units", "readings", *LINK_TABLES):
+            database.executemany(f"DELETE FROM {table} WHERE file = ?", zip(replaced + changes.removed))
+        database.executemany("DELETE FROM files WHERE id = ?", zip(replaced + changes.removed))
+        fresh: list[int] = []
+        readings = read_all([(item.source, item.size) for item in changes.to_read])
+        for reading, item in zip(readings, changes.to_read, strict=True):
+            fresh.append(_store(database, item, reading))
+            progress(len(fresh), 2 * len(changes.to_read))
+        storage.add_indexes(database, storage.UNIT_INDEXES)
+        stale = _askers(database, before ^ _answers(database, fresh)) if has_bystanders else []
+        for table in LINK_TABLES:
+            database.executemany(f"DELETE FROM {table} WHERE file = ?", zip(stale))
+        resolver = Resolver(Symbols(database))
+        for done, file in enumerate(fresh + stale, 1):
+            _link(database, file, resolver)
+            progress(len(fresh) + done, 2 * len(fresh) + len(stale))
+        storage.add_indexes(database, storage.LINK_INDEXES)
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """What is built here has no cycles, and the collector would walk all of it again and again as it grows."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _store(database: sqlite3.Connection, item: Found, reading: Reading) -> int:
+    source = item.source
+    row = source.path, source.module, source.location, msgpack.encode(source), item.stamp, reading.digest
+    file = database.execute(
+        "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0)", (*row, reading.problem, len(reading.definitions))
+    ).lastrowid
+    assert file is not None
+    database.execute("INSERT INTO readings VALUES (?, ?, ?)", (file, reading.symbols, reading.facts))
+    database.executemany(
+        "INSERT INTO units VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [
+            (file, d.id, d.kind, d.type, d.qualname, d.first_line, d.last_line, d.parent, handle_of(d))
+            for d in reading.definitions
+        ],
+    )
+    return file
+
+
+def _answers(database: sqlite3.Connection, files: list[int]) -> set[tuple[str, object]]:
+    """Each question that the modules as a whole, or these files, answer, with the answer."""
+    modules = {module for (module,) in database.execute("SELECT module FROM files WHERE path GLOB '*.py'")}
+    answers: set[tuple[str, object]] = {(f"{name}:", name in modules) for name in packages_of(modules)}
+    for file in files:
+        answers.update(database.execute("SELECT handle, id FROM units WHERE file = ? AND handle NOT NULL", [file]))
+        for (blob,) in database.execute("SELECT symbols FROM readings WHERE file = ?", [file]):
+            answers.update((key, msgpack.encode(symbol)) for key, symbol in SYMBOLS.decode(blob).items())
+    return answers
+
+
+def _askers(database: sqlite3.Connection, changed: set[tuple[str, object]]) -> list[int]:
+    numbers = {question(text) for text, _ in changed}
+    rows = database.execute("SELECT file, asked FROM questions") if numbers else ()
+    return [file for file, asked in rows if not numbers.isdisjoint(array("I", asked))]
+
+
+def _link(database: sqlite3.Connection, file: int, resolver: Resolver) -> None:
+    (blob,) = database.execute("SELECT facts FROM readings WHERE file = ?", [file]).fetchone()
+    asked = resolver.symbols.asked
+    asked.clear()
+    links = link(FACTS.decode(blob), resolver)
+    edges = [
+        (file, source, target, kind, line, int(guess), chance)
+        for (source, target), (kind, line, guess, chance) in links.edges.items()
+    ]
+    database.executemany("INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?, ?)", edges)
+    database.executemany("INSERT INTO labels VALUES (?, ?, ?, ?)", [(file, *label) for label in links.labels])
+    database.execute("INSERT INTO questions VALUES (?, ?)", (file, array("I", set(asked)).tobytes()))
+    database.execute("UPDATE files SET edges = ? WHERE id = ?", (len(edges), file))
+    if links.wires:
+        database.execute("INSERT INTO wires VALUES (?, ?)", (file, msgpack.encode(links.wires)))
