@@ -15,7 +15,7 @@ UNUSED_SECONDS = 30 * 86400
 
 TABLES = (
     "state (name TEXT PRIMARY KEY, value)",
-    "files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, module, location, source, stamp, digest, problem, units, edges)",
+    "files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, module, location, naming, stamp, digest, problem, units, edges)",
     "readings (file INTEGER PRIMARY KEY, symbols, facts)",
     "questions (file INTEGER PRIMARY KEY, asked)",
     "wires (file INTEGER PRIMARY KEY, wires)",

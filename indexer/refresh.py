@@ -69,11 +69,11 @@ def _stamp(status: os.stat_result, now: int) -> str:
 
 
 def _compare(database: sqlite3.Connection, found: list[Found]) -> Changes:
-    known = {row[0]: row[1:] for row in database.execute("SELECT path, id, source, stamp, digest FROM files")}
+    known = {row[0]: row[1:] for row in database.execute("SELECT path, id, naming, stamp, digest FROM files")}
     changes = Changes([], [], [])
     for item in found:
-        file, source, stamp, digest = known.pop(item.source.path, (0, b"", "", 0))
-        if source != msgpack.encode(item.source):
+        file, naming, stamp, digest = known.pop(item.source.path, (0, b"", "", 0))
+        if naming != msgpack.encode(item.source):
             changes.to_read.append(item)
         elif stamp != item.stamp or not stamp:
             if digest != _digest(item.source):
