@@ -2,9 +2,14 @@
 
 import os
 import socket
+from contextlib import contextmanager
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+pytest_plugins = ["tests.servers"]
+
+PROXIES = {name: os.environ[name] for name in ("https_proxy", "no_proxy") if name in os.environ}
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -23,6 +28,22 @@ def isolated_environment(tmp_path_factory):
         patch.setenv("no_proxy", "127.0.0.1,localhost")
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture
+def package_index():
+    """A context in which pip reaches its index as it is set up to, past the proxy above."""
+
+    @contextmanager
+    def reachable():
+        with pytest.MonkeyPatch.context() as patch:
+            patch.delenv("https_proxy")
+            patch.delenv("no_proxy")
+            for name, value in PROXIES.items():
+                patch.setenv(name, value)
+            yield
+
+    return reachable
 
 
 @pytest.fixture

@@ -73,12 +73,11 @@ class SessionTracer:
         frameworks.install()
         if not recorder.is_announced:
             recorder.is_announced = True
-            where = recorder.rules.text(str(recorder.store))
             flag = " --store URL" if settings.origins["store"] == "argument" else ""
             # A warning, because servers show no lower level unless told to, and nobody should miss this.
             logger.warning(
                 "whatran is recording %s (detail: %s) in %s. To read the latest session: whatran show%s",
-                *(self._admission.describe(), settings.detail, where, flag),
+                *(self._admission.describe(), settings.detail, recorder.store.url, flag),
             )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -130,7 +129,7 @@ class SessionTracer:
         async def send_once_flushed(message: Message) -> None:
             # After this, uvicorn ends its process with the signal that it caught, which skips `atexit`.
             if message["type"].startswith("lifespan.shutdown."):
-                flush()
+                flush()  # it blocks the loop, which has nothing left to serve
             await send(message)
 
         return await self.app(scope, receive, send_once_flushed)

@@ -153,7 +153,8 @@ class Recording(Trail):
     def to_step(self) -> Step:
         """The step as it stands, redacted. The writer thread calls this, maybe while the step is still open."""
         closed = self.closed
-        self.step.revision += 1
+        if self.step.revision or not closed:
+            self.step.revision += 1
         step = self.step if closed else self._unfinished()
         functions = [self.handler] if self.handler else []
         if self.handler:

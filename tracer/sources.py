@@ -6,7 +6,7 @@ import importlib.util
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -54,7 +54,7 @@ class Sources:
     def text(self, content_hash: str) -> str | None:
         return self._redacted.get(content_hash)
 
-    def files(self, functions: Iterable[Function]) -> tuple[dict[str, str], list[str]]:
+    def files(self, functions: list[Function]) -> tuple[dict[str, str], list[str]]:
         """The hash of each file that these functions are in, and the files whose text doesn't match them."""
         hashes: dict[str, str] = {}
         stale: list[str] = []
@@ -63,7 +63,10 @@ class Sources:
                 version = function.version = self._version(function.code)
             content_hash, differs = version
             if content_hash and hashes.setdefault(function.file, content_hash) != content_hash:
-                differs = True  # the module was reloaded, and both its versions ran
+                # The module was reloaded. One of its texts may still fit all that ran.
+                codes = {other.code for other in functions if other.file == function.file}
+                fitting = [text.hash for text in self._texts[function.code.co_filename] if codes <= text.compiled]
+                hashes[function.file], differs = (fitting[-1], False) if fitting else (content_hash, True)
             if differs and function.file not in stale:
                 stale.append(function.file)
         return hashes, stale

@@ -4,6 +4,7 @@ import inspect
 from enum import IntEnum
 from functools import lru_cache
 from types import FrameType, FunctionType
+from typing import Any
 
 from tracer.capture.code import AppCode, Function
 from tracer.capture.unwrap import layers
@@ -59,9 +60,9 @@ def _was_given_request(parameters: tuple[str, ...], frame: FrameType) -> bool:
     values = [variables.get(name) for name in parameters[:FIRST_PARAMETERS]]
     values += [item for value in values if type(value) is tuple for item in value[:FIRST_PARAMETERS]]
     values += [value.get("request") for value in values if type(value) is dict]
-    return any(_is_request(type(value)) for value in values)
+    return any(map(_is_request, map(type, values)))
 
 
 @lru_cache(maxsize=1024)
-def _is_request(kind: type) -> bool:
+def _is_request(kind: Any) -> bool:
     return any(base.__name__.endswith(REQUEST_CLASSES) for base in kind.__mro__)

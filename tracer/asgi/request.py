@@ -16,7 +16,7 @@ NO_SCOPE: Scope = {}
 
 class Request(Routing):
     _exchange: Exchange | None = None
-    _has_trailers = False
+    _start: Message = {}
     _query = b""
 
     def watch(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -50,11 +50,10 @@ class Request(Routing):
                 kind = message["type"]
                 if kind == "http.response.body":
                     self.step.response_bytes += len(message.get("body", b""))
-                    if not (message.get("more_body") or self._has_trailers):
+                    if not (message.get("more_body") or self._start.get("trailers")):
                         self.end()
                 elif kind == "http.response.start":
-                    if message.get("trailers"):
-                        self._has_trailers = True
+                    self._start = message
                     self._answered(message["status"])
                 else:
                     self._sent_other(kind, message)
@@ -95,10 +94,9 @@ class Request(Routing):
         if not self.is_routed:
             self.read_scope(self.scope)
         step = self.step
-        if step.failure is not None:
-            if not self.keeps_values:
-                self.secrets.learn_headers(self.scope["headers"])
-            elif self._is_routing_miss():
+        if self._reported:
+            self.secrets.learn_headers(self.scope["headers"])
+            if self._is_routing_miss():
                 step.failure = None
         self.scope, self._already_handling = NO_SCOPE, None
         super().close()
@@ -133,8 +131,9 @@ class Request(Routing):
         elif kind == "websocket.http.response.body":
             step.response_bytes += len(message.get("body", b""))
         elif kind in ("http.response.pathsend", "http.response.zerocopysend", "http.response.trailers"):
-            step.response_bytes += message.get("count") or 0
-            is_last = kind == "http.response.trailers" or not self._has_trailers
+            if kind != "http.response.trailers":  # the server reads the file, so only the header tells its size
+                step.response_bytes = _content_length(self._start) or step.response_bytes + (message.get("count") or 0)
+            is_last = kind == "http.response.trailers" or not self._start.get("trailers")
             if is_last and not (message.get("more_body") or message.get("more_trailers")):
                 self.end()
 
@@ -156,10 +155,16 @@ class Request(Routing):
             return step
         for name, value in self.parameters.items():
             self.secrets.learn(name, value)
-        step = replace(step, query=query)
+        step = replace(step, path=path, query=query)
         if self._exchange is not None:
             step.request, step.response = self._exchange.payloads()
         return self.secrets.scrub(step)
+
+
+def _content_length(start: Message) -> int:
+    headers = start.get("headers")
+    length = dict(headers).get(b"content-length", b"") if isinstance(headers, list | tuple) else b""
+    return int(length) if length.isdigit() else 0
 
 
 def _size(message: Message) -> int:

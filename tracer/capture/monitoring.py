@@ -4,6 +4,7 @@ One tool sees each code object start once, and turns on the other tool's events 
 because a tool with a global start event can't re-arm its local ones. Library code then runs at full speed.
 """
 
+import atexit
 import sys
 import weakref
 from collections.abc import Callable
@@ -43,6 +44,7 @@ def watch(code: AppCode, *, lines: bool) -> None:
         sys.monitoring.register_callback(finder, EVENTS.PY_START, _discover)
         sys.monitoring.set_events(_tool, EVENTS.RAISE | EVENTS.PY_UNWIND)
         sys.monitoring.set_events(finder, EVENTS.PY_START)
+        atexit.register(_stop, finder)
 
 
 def begin(trail: Trail) -> None:
@@ -65,6 +67,13 @@ def attach(trail: Trail) -> None:
 
 def detach(trail: Trail) -> None:
     """This thread needs watching no longer. Events are not per thread here, so there is nothing to undo."""
+
+
+def _stop(finder: int) -> None:
+    """Code still runs while the interpreter empties its modules, this one among them."""
+    sys.monitoring.register_callback(finder, EVENTS.PY_START, None)
+    for event in CALLBACKS:
+        sys.monitoring.register_callback(_tool, event, None)
 
 
 def _discover(code: CodeType, offset: int) -> object:

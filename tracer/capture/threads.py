@@ -14,6 +14,7 @@ from wrapt import register_post_import_hook
 from tracer.capture import backend
 from tracer.capture.trail import Trail, current
 from tracer.capture.unwrap import layers
+from tracer.probes.seam import hide_wrapper
 
 TAKES_JOBS = frozenset({"get", "get_nowait", "pop", "popleft", "recv", "accept"})
 NOT_FOLLOWED = "A thread started here was not followed, because it may go on to take jobs from other steps."
@@ -21,7 +22,8 @@ NOT_FOLLOWED = "A thread started here was not followed, because it may go on to 
 
 @cache
 def install() -> None:
-    submit, start = ThreadPoolExecutor.submit, threading.Thread.start
+    submit: Callable[..., Any] = ThreadPoolExecutor.submit
+    start = threading.Thread.start
 
     @wraps(submit)
     def submit_for_step(executor: ThreadPoolExecutor, job: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -49,6 +51,9 @@ def run_for(trail: Trail, job: Callable[..., Any], /, *args: Any, **kwargs: Any)
     backend.attach(trail)
     try:
         return job(*args, **kwargs)
+    except BaseException as error:
+        hide_wrapper(error)
+        raise
     finally:
         backend.detach(trail)
         trail.threads.discard(thread)
@@ -64,7 +69,11 @@ def _follow_pool(module: ModuleType) -> None:
     async def run_sync_for_step(*args: Any, **kwargs: Any) -> Any:
         if args and (trail := current.get()) is not None and not trail.closed:
             args = (partial(run_for, trail, args[0]), *args[1:])
-        return await run_sync(*args, **kwargs)
+        try:
+            return await run_sync(*args, **kwargs)
+        except BaseException as error:
+            hide_wrapper(error)
+            raise
 
     vars(owner)["run_sync"] = run_sync_for_step
 

@@ -11,7 +11,7 @@ from tracer.capture.code import OUR_FOLDERS, AppCode, Function
 from tracer.capture.raised import Raised
 from tracer.records import Call, Place, Ran
 from tracer.redaction import Rules, Secrets
-from tracer.values import summarise, summarise_all
+from tracer.values import summarise_all, summarise_result
 
 CALLS_KEPT = 3
 QUIET_TICKS = 2000
@@ -106,7 +106,7 @@ class Trail:
         if (call := self.open_calls.pop(id(frame), None)) is not None:
             self.tick = call.ended = self.tick + 1
             if result is not None:
-                call.result = summarise(result, self.secrets, frame.f_code.co_name)
+                call.result = summarise_result(result, self.secrets, frame.f_code.co_name)
 
     def unwound(self, function: Function, frame: FrameType, error: BaseException | None) -> None:
         """An exception left a function. `error` is None where the backend can't tell which."""

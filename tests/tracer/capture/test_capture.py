@@ -1,0 +1,287 @@
+import asyncio
+import contextvars
+import importlib
+import queue
+import shlex
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import greenlet
+import pytest
+from fastapi import FastAPI
+from fastapi.responses import StreamingResponse
+
+import whatran
+from tests.driving import client_of, names, stored, visit
+
+pytestmark = pytest.mark.usefixtures("project")
+IN_FLIGHT = 200
+
+
+def shared(number):
+    if number < 0:
+        return -number
+    return number
+
+
+def tracing(handler, **settings):
+    app = FastAPI()
+    app.get("/")(handler)
+    return whatran.SessionTracer(app, code=__file__, **settings)
+
+
+def ran_of(step, function):
+    [ran] = [ran for ran in step.ran if ran.qualname == function.__qualname__]
+    return ran
+
+
+def offsets(step, function):
+    """The lines that ran, from the function's first, in the order in which they last did."""
+    ran = ran_of(step, function)
+    return [line - ran.first_line for line in sorted(ran.lines, key=ran.lines.get)]
+
+
+@pytest.mark.parametrize("detail", ["calls", "full"])
+def test_with_200_in_flight_each_step_holds_exactly_its_own_functions(detail, project):
+    (project / f"own_{detail}.py").write_text("".join(f"def own_{n}():\n    return {n}\n" for n in range(IN_FLIGHT)))
+    own = vars(importlib.import_module(f"own_{detail}"))
+    app, everyone, pool = FastAPI(), asyncio.Barrier(IN_FLIGHT), ThreadPoolExecutor(3)
+
+    def work(number):
+        own[f"own_{number}"]()
+        return shared(-1) if number % 2 else None
+
+    async def later(number):
+        await asyncio.sleep(0.001)
+        work(number)
+
+    @app.get("/sync/{number}")
+    def sync(number: int):
+        time.sleep(0.002)
+        work(number)
+
+    @app.get("/task/{number}")
+    async def task(number: int):
+        await asyncio.create_task(later(number))
+
+    @app.get("/executor/{number}")
+    async def executor(number: int):
+        await asyncio.get_running_loop().run_in_executor(pool, work, number)
+
+    @app.get("/stream/{number}")
+    async def stream(number: int):
+        def chunks():
+            yield "a"
+            work(number)
+
+        return StreamingResponse(chunks())
+
+    @app.get("/hot/{number}")
+    def hot(number: int):
+        for count in range(100_000):
+            shared(count)
+        work(number)
+
+    async def together(scope, receive, send):
+        await everyone.wait()
+        await app(scope, receive, send)
+
+    async def play():
+        async with client_of(whatran.SessionTracer(together, code=[__file__, project], detail=detail)) as client:
+            kinds = ["sync", "task", "executor", "stream", "task"]
+            paths = [f"/{kinds[number % 5] if number else 'hot'}/{number}" for number in range(IN_FLIGHT)]
+            await asyncio.gather(*map(client.get, paths))
+
+    asyncio.run(play())
+    steps = stored("visit").steps
+    assert len(steps) == IN_FLIGHT
+    for step in steps:
+        _, kind, number = step.path.split("/")
+        expected = {"together", kind, "work", f"own_{number}"}
+        expected |= {"task": {"later"}, "stream": {"chunks"}, "hot": {"shared"}}.get(kind, set())
+        assert names(step) == expected | ({"shared"} if int(number) % 2 else set())
+        if detail == "full" and "shared" in names(step):
+            assert sorted(offsets(step, shared)) == ([1, 3] if kind == "hot" else [1, 2])
+
+
+def test_lines_are_in_the_order_in_which_they_last_ran():
+    def handler():
+        for number in (1, -1):
+            if number < 0:
+                break
+            shared(number)
+        return number
+
+    [step] = visit(tracing(handler), "GET /")
+    assert offsets(step, handler) == [4, 1, 2, 3, 5] and offsets(step, shared) == [1, 3]
+
+
+def test_a_hot_loop_leaves_a_small_step_and_takes_nothing_from_the_next():
+    async def handler():
+        for number in range(1_000_000 if sys.version_info >= (3, 12) else 50_000):
+            shared(number)
+        shared(-1)
+
+    for step in visit(tracing(handler), "GET /", "GET /"):
+        assert sorted(offsets(step, shared)) == [1, 2, 3]
+        assert [call.result for call in ran_of(step, shared).calls] == [0, 1, 2]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="only sys.monitoring silences hot loops")
+def test_an_idle_step_loses_its_vote_but_not_its_code(monkeypatch):
+    monkeypatch.setattr("tracer.capture.silence.PATIENCE", 0)
+    app, waiting, done = FastAPI(), asyncio.Event(), asyncio.Event()
+
+    @app.get("/idle")
+    async def idle():
+        waiting.set()
+        shared(await done.wait())
+
+    @app.get("/hot")
+    async def hot():
+        await waiting.wait()
+        for number in range(50_000):
+            shared(number)
+        done.set()
+
+    async def play():
+        async with client_of(whatran.SessionTracer(app, code=__file__)) as client:
+            await asyncio.gather(client.get("/idle"), client.get("/hot"))
+
+    asyncio.run(play())
+    idle_step, hot_step = stored("visit").steps
+    assert ran_of(hot_step, shared).hot and ran_of(hot_step, shared).count < 5000
+    assert offsets(idle_step, shared) == [1, 3] and "hot loop" in idle_step.partial[0]
+
+
+def test_the_first_calls_and_the_one_that_raised_keep_their_values():
+    def share(total, people=1):
+        return total // people
+
+    def handler():
+        return [share(12, people) for people in (4, 3, 2, 1, 1, 0)]
+
+    [step] = visit(tracing(handler), "GET /")
+    ran = ran_of(step, share)
+    assert ran.count == 6
+    assert [(call.arguments["people"], call.result, call.raised) for call in ran.calls] == [
+        *[(4, 3, ""), (3, 4, ""), (2, 6, "")],
+        (0, None, "ZeroDivisionError"),
+    ]
+
+
+def test_swallowed_exceptions_are_events_and_a_loop_of_them_is_counted():
+    class Lazy:
+        def __getattr__(self, name):
+            raise AttributeError(name)
+
+    async def handler():
+        hasattr(Lazy(), "anything")
+        await asyncio.sleep(0.001)
+        for text in ["twelve"] * 100:
+            try:
+                int(text)
+            except ValueError:
+                continue
+
+    [step] = visit(tracing(handler), "GET /")
+    caught = [event for event in step.events if event.kind == "exception"]
+    assert [event.failure.type for event in caught] == ["ValueError"] * 3 and step.failure is None
+    assert caught[0].place.line == handler.__code__.co_firstlineno + 5 and step.cuts["caught exceptions"] == 97
+
+
+def test_threads_and_greenlets_are_followed_with_no_other_contextvar():
+    mine, seen = contextvars.ContextVar("mine", default="unset"), []
+
+    def in_thread():
+        for key in "ab":
+            {}.get(key)
+
+    def in_pool():
+        seen.append(mine.get())
+
+    def in_greenlet():
+        seen.append(mine.get())
+
+    async def handler():
+        mine.set("set")
+        thread = threading.Thread(target=in_thread, daemon=True)
+        thread.start()
+        thread.join()
+        await asyncio.get_running_loop().run_in_executor(None, in_pool)
+        greenlet.greenlet(in_greenlet).switch()
+
+    [step] = visit(tracing(handler), "GET /")
+    assert names(step) == {"handler", "in_thread", "in_pool", "in_greenlet"} and seen == ["unset", "unset"]
+
+
+def test_a_thread_that_serves_a_queue_belongs_to_no_step():
+    jobs = queue.Queue()
+
+    def serve():
+        while job := jobs.get():
+            job(1)
+
+    def handler():
+        thread = threading.Thread(target=serve)
+        thread.start()
+        jobs.put(shared), jobs.put(None)
+        thread.join()
+
+    [step] = visit(tracing(handler), "GET /")
+    assert names(step) == {"handler"} and "not followed" in step.partial[0]
+
+
+def test_a_task_that_outlives_its_request_adds_nothing():
+    go, tasks = asyncio.Event(), []
+
+    async def afterwards():
+        await go.wait()
+        shared(1)
+
+    async def handler():
+        tasks.append(asyncio.create_task(afterwards()))
+
+    async def play():
+        async with client_of(tracing(handler)) as client:
+            await client.get("/")
+        go.set()
+        await tasks[0]
+
+    asyncio.run(play())
+    assert "shared" not in names(stored("visit").steps[0])
+
+
+SCRIPT = """
+import asyncio, sys, whatran
+
+def double(number):
+    return number * 2
+
+async def app(scope, receive, send):
+    double(await asyncio.to_thread(double, 2))
+
+async def play():
+    await whatran.SessionTracer(app)({"type": "http", "method": "GET", "path": "/", "headers": []}, None, None)
+
+asyncio.run(play())
+"""
+
+
+@pytest.mark.parametrize("tool", ["coverage run", "pdb -c 'break 13' -c continue -c continue"])
+def test_it_works_beside_coverage_and_a_debugger(tool, project):
+    (project / "script.py").write_text(SCRIPT)
+    subprocess.run([sys.executable, "-m", *shlex.split(tool), "script.py"], input=b"quit\n", check=True)
+    step = stored().steps[0]
+    [double] = [ran for ran in step.ran if ran.qualname == "double"]
+    assert [call.result for call in double.calls] == [4, 8]
+    if sys.version_info >= (3, 12):
+        assert list(double.lines) == [5] and not step.partial
+    else:
+        assert "Lines" in step.partial[0]
+    if tool.startswith("coverage"):
+        report = [sys.executable, "-m", "coverage", "report", "--format=total", "script.py"]
+        assert subprocess.check_output(report, text=True).strip() == "100"
