@@ -2,16 +2,17 @@
 
 import json
 from collections.abc import Callable, Iterable
+from inspect import CO_OPTIMIZED
 from traceback import walk_tb
 from types import CodeType, FrameType, WrapperDescriptorType
 from typing import Any
 
 from tracer.failures.validation import invalid_fields
-from tracer.records import TEXT, TYPE, Failure, Frame, Invalid, Place, Value
+from tracer.records import MORE, TEXT, TYPE, Failure, Frame, Invalid, Place, Value
 from tracer.redaction import Secrets
 from tracer.redaction.masks import held
 from tracer.values import sql_parameters, summarise, summarise_all
-from tracer.values.readers import ancestors, attributes, class_name, lineage, namespace
+from tracer.values.readers import ancestors, attributes, class_name, is_exactly, lineage, namespace
 
 Locate = Callable[[CodeType, int], tuple[Place, bool] | None]
 
@@ -22,8 +23,7 @@ EXCEPTIONS = 16
 """In one failure, counting its causes and the members of its groups."""
 MEMBERS = 8
 INVALID = 20
-
-PRIMITIVES = (str, int, bytes, type(None))
+NOTES = 5
 
 
 def describe(error: BaseException, secrets: Secrets, locate: Locate, *, with_locals: bool) -> Failure:
@@ -77,12 +77,12 @@ def _frames(stack: list[tuple[FrameType, Place, bool]], secrets: Secrets, with_l
 
 
 def _locals(frame: FrameType, secrets: Secrets) -> dict[str, Value] | None:
-    if frame.f_code.co_name == "<module>" or not frame.f_code.co_flags & 1:
+    if not frame.f_code.co_flags & CO_OPTIMIZED:
         # Only a function has locals of its own. A class body's may be a mapping of the app's.
         return None
     named = [(name, value) for name, value in frame.f_locals.items() if type(name) is str and name.isidentifier()]
     shown = summarise_all(dict(named[:LOCALS]), secrets)
-    return (shown | {"+": len(named) - LOCALS} if len(named) > LOCALS else shown) or None
+    return (shown | {MORE: len(named) - LOCALS} if len(named) > LOCALS else shown) or None
 
 
 def _own(error: BaseException, name: str, owner: type = BaseException) -> Any:
@@ -105,30 +105,30 @@ def _message(error: BaseException, invalid: list[Invalid], secrets: Secrets) -> 
     if "status_code" in stored and "detail" in stored:
         extra = f" {_text(stored['extra'], secrets)}" if stored.get("extra") is not None else ""
         return f"{_text(stored['status_code'], secrets)}: {_text(stored['detail'], secrets)}{extra}"
-    # Summarising the fields first also learns the secrets among the arguments, which have no names.
-    public = {name: value for name, value in stored.items() if not name.startswith("_") and value is not None}
-    fields = summarise_all(dict(list(public.items())[:LOCALS]), secrets)
-    message = _builtin_message(error, arguments, public)
-    if message is None and (len(arguments) == 1 and type(arguments[0]) is str):
-        message = arguments[0]
-        if message in public.values() if all(type(value) in PRIMITIVES for value in public.values()) else False:
-            message = None
-    if message is None and fields:
-        message = ", ".join(f"{name}={_spelled(value)}" for name, value in fields.items())
-    if message is None:
-        message = ", ".join(_text(argument, secrets) for argument in arguments[:10])
+    message = _plain_message(error, arguments, stored, secrets)
     notes = stored.get("__notes__")
-    return "\n".join([held(message), *(_text(note, secrets) for note in (notes[:5] if type(notes) is list else ()))])
+    return "\n".join([message, *(_text(note, secrets) for note in (notes[:NOTES] if type(notes) is list else ()))])
 
 
-def _builtin_message(error: BaseException, arguments: tuple[Any, ...], fields: dict[str, Any]) -> str | None:
-    """The message of OSError, KeyError and the like, where making it can reach only builtin values."""
-    writers = (namespace(base).get("__str__") for base in ancestors(type(error)))
-    writer = next(writer for writer in writers if type(writer) is WrapperDescriptorType)
-    parts = (*arguments, *fields.values())
-    if writer.__objclass__ is BaseException or not all(type(part) in PRIMITIVES for part in parts):
-        return None
-    return writer(error)  # type: ignore[no-any-return]
+def _plain_message(error: BaseException, arguments: tuple[Any, ...], stored: dict[str, Any], secrets: Secrets) -> str:
+    public = {name: value for name, value in stored.items() if not name.startswith("_") and value is not None}
+    # Summarising the fields first also learns the secrets among the arguments, which have no names.
+    fields = summarise_all(dict(list(public.items())[:LOCALS]), secrets)
+    writers = [space["__str__"] for space in map(namespace, ancestors(type(error))) if "__str__" in space]
+    builtin = next(writer for writer in writers if type(writer) is WrapperDescriptorType)
+    # The message of OSError, KeyError and the like can be asked for, where that reaches only builtin values.
+    if builtin.__objclass__ is not BaseException and all(
+        is_exactly(part, str, int, bytes) or part is None for part in (*arguments, *public.values())
+    ):
+        text = held(builtin(error))
+    else:
+        text = ", ".join(_text(argument, secrets) for argument in arguments[:10])
+    if not fields or (text and writers[0] is builtin):
+        return text
+    # The class writes its own message, most likely from these.
+    listed = ", ".join(f"{name}={_spelled(value)}" for name, value in fields.items() if value != text)
+    is_sentence = len(arguments) == 1 and type(arguments[0]) is str
+    return f"{text} ({listed})" if is_sentence and listed else listed or text
 
 
 def _text(value: object, secrets: Secrets) -> str:

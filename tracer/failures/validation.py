@@ -10,7 +10,7 @@ from typing import Any
 from tracer.records import Invalid, Value
 from tracer.redaction import Secrets
 from tracer.values import summarise, summarise_all
-from tracer.values.readers import attributes, lineage
+from tracer.values.readers import attributes, is_exactly, lineage
 
 READ = 200
 
@@ -30,9 +30,9 @@ def invalid_fields(error: BaseException, secrets: Secrets) -> list[Invalid]:
 
 def _from_pydantic(problems: Any, secrets: Secrets) -> list[Invalid]:
     invalid = []
-    for problem in problems[:READ] if type(problems) in (list, tuple) else ():
-        if type(problem) is dict and type(problem["loc"]) in (list, tuple) and type(problem["msg"]) is str:
-            path = [str(part) for part in problem["loc"] if type(part) in (str, int)]
+    for problem in problems[:READ] if is_exactly(problems, list, tuple) else ():
+        if type(problem) is dict and is_exactly(problem["loc"], list, tuple) and type(problem["msg"]) is str:
+            path = [str(part) for part in problem["loc"] if is_exactly(part, str, int)]
             # For a missing field, the input is the whole object around it.
             given = None if problem.get("type") == "missing" else _input(problem.get("input"), path, secrets)
             invalid.append(Invalid(".".join(path), problem["msg"], given))

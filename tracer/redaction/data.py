@@ -16,6 +16,8 @@ ITEMS = 600
 LIST_ITEMS = 50
 FIELDS = 200
 DEPTH = 12
+LEARNT_FROM = 40_000
+"""More values than a body that was held whole can have."""
 
 
 def number(value: int, texts: set[str]) -> Value:
@@ -114,7 +116,9 @@ class Reading:
         """Count what is cut, and learn its secrets, which may appear elsewhere in the step."""
         self.cut += count
         secrets, waiting = self._secrets, list(values)
-        while waiting:
+        for _ in range(LEARNT_FROM):
+            if not waiting:
+                break
             value = waiting.pop()
             if type(value) is dict:
                 if not self._plain.issuperset(value):

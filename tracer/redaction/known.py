@@ -6,7 +6,7 @@ import re
 from base64 import b64decode
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from urllib.parse import quote, quote_plus, unquote, unquote_plus
+from urllib.parse import quote, quote_plus, unquote
 
 from tracer.redaction.labels import SCHEME
 from tracer.redaction.masks import KEPT, MASKED, PLACEHOLDER, Span, placeholder
@@ -15,21 +15,25 @@ from tracer.redaction.shapes import by_shape
 
 DISTINCTIVE = 8
 """A shorter secret is masked only where it is a whole string."""
+TRIVIAL = 3
+"""A cookie or a variable that is no longer than this holds a preference, such as a language."""
 HEAD = 64
 """A longer secret is known by this much of its start, so that a copy whose end was cut off is masked too."""
 
 ESCAPABLE = re.compile(r"[^A-Za-z0-9_.~-]")
 COOKIE_ATTRIBUTES = frozenset({"path", "domain", "expires", "max-age", "samesite", "priority"})
+SHELL_VARIABLE = re.compile(r"PWD|(?:XDG|I?TERM)_SESSION_ID")
 SWITCHES = frozenset({"true", "false", "none", "null", "True", "False", "None"})
 
 
-def spellings(secret: str) -> set[str]:
-    """The secret as it may look in a URL, in JSON and in a repr, and as it looked before it was put in a URL."""
-    if not ESCAPABLE.search(secret):
-        return {secret}
-    raw = secret.encode(errors="replace")
-    escaped = {quote(raw), quote(raw, safe=""), quote_plus(raw), json.dumps(secret)[1:-1], repr(secret)[1:-1]}
-    return {secret, unquote(secret), unquote_plus(secret), *escaped}
+def spellings(known: Mapping[str, str]) -> dict[str, str]:
+    """The secrets, also as they look in a URL, in JSON and in a repr."""
+    spelled = dict(known)
+    for secret in filter(ESCAPABLE.search, known):
+        raw = secret.encode(errors="replace")
+        escaped = (quote(raw), quote(raw, safe=""), quote_plus(raw), json.dumps(secret)[1:-1], repr(secret)[1:-1])
+        spelled.update(dict.fromkeys(escaped, known[secret]))
+    return spelled
 
 
 def taken_apart(text: str, mask: str, names: Names) -> tuple[str, list[str]]:
@@ -58,7 +62,7 @@ def _cookies(text: str, names: Names) -> tuple[str, list[str]]:
                 continue
             shown.append(f"{name}={COOKIE}" if equals else COOKIE)
             value = (value if equals else name).strip(' "')
-            if (len(value) > 3 and value not in SWITCHES) or names.mask(label):
+            if (len(value) > TRIVIAL and value not in SWITCHES) or names.mask(label):
                 secrets.append(value)
         lines.append(";".join(shown))
     return "\n".join(lines), secrets
@@ -75,28 +79,28 @@ def by_value(text: str, known: Mapping[str, str]) -> list[Span]:
 
 
 def is_inside(secret: str, text: str) -> bool:
-    return len(secret) >= DISTINCTIVE and secret[:HEAD] in text
+    if len(secret) >= DISTINCTIVE:
+        return secret[:HEAD] in text
+    # Between quotes, it is a whole string of a repr or of JSON.
+    return len(secret) > TRIVIAL and secret in text and (f"'{secret}'" in text or f'"{secret}"' in text)
 
 
 def _copies(text: str, secret: str, mask: str) -> Iterator[Span]:
     head, end = secret[:HEAD], 0
     while (start := text.find(head, end)) >= 0:
         end = start + len(os.path.commonprefix((secret, text[start : start + len(secret)])))  # noqa: RUF071
-        yield Span(start, end, mask)
+        if len(secret) >= DISTINCTIVE or text[start - 1 : start] + text[end : end + 1] in ("''", '""'):
+            yield Span(start, end, mask)
 
 
-def in_environment(names: Names) -> dict[str, str]:
+def in_environment(environment: Mapping[str, str], names: Names) -> dict[str, str]:
     """The secrets among the environment's values, each with its placeholder."""
     known = {}
-    for name, value in os.environ.copy().items():
+    for name, value in environment.items():
         value = value[:KEPT].strip()
         secrets = [span.secret for span in by_shape(value)]
         is_named = names.mask(name) or (words(name)[-1:] == ["key"] and len(value) >= 2 * DISTINCTIVE)
-        is_setting = (
-            len(value) < 4 or value in SWITCHES or name in ("PWD", "OLDPWD") or name.startswith(("XDG_", "TERM_"))
-        )
-        if is_named and not is_setting:
+        if is_named and len(value) > TRIVIAL and value not in SWITCHES and not SHELL_VARIABLE.fullmatch(name):
             secrets += taken_apart(value, "", names)[1]
-        for secret in secrets:
-            known.update(dict.fromkeys(spellings(secret), placeholder(f"${name[:60]}")))
-    return known
+        known.update(dict.fromkeys(filter(None, [*secrets, *map(unquote, secrets)]), placeholder(f"${name[:60]}")))
+    return spellings(known)

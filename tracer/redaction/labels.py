@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from tracer.redaction.masks import MASKED, Span
+from tracer.redaction.masks import KEPT, MASKED, Span
 from tracer.redaction.names import AUTHORIZATION, COOKIE, IN_QUERY, PASSWORD, TOKEN, Names
 from tracer.redaction.shapes import VARIABLE, looks_random
 
 # This reads the text backwards, so that the search can skip from one separator to the next.
-LABEL = re.compile(r"""[=:](?<![=:].)[ \t]{0,8}+(?:["']\\{0,3}+|\))?+(\]?\d{0,3}+[^\W\d][\w.%\[\]-]{1,80}+)""")
+LABEL = re.compile(
+    r"""[=:](?<![=:].)[ \t]{0,8}+(?:["']\\{0,3}+|\))?+"""
+    r"""((?i:yek [a-z]{2,12}+)|(?:[\][\d_]|[BDbd]5%){0,12}+[^\W\d]{2}[\w.%\[\]-]{0,80}+)"""
+)
 GAP = re.compile(r">?\s{0,40}+(?:[A-Z]\w{0,30}\((?=b?[\"']))?(?:[bu](?=[\"']))?")
 QUOTED = {
     '"': re.compile(r'(?:[^"\\]|\\.?)*+', re.DOTALL),
@@ -30,7 +33,8 @@ PROSE = re.compile(
     r"|incorrect|wrong|empty|failed|ok|signature|user|please|ensure|enter|str|int|bytes)(?![^\s.,;])"
 )
 EXPRESSION = re.compile(r"""\(?SELECT |CASE |\w{1,60}\(|["`]?[A-Za-z_]\w{0,60}["`]?\.["`]?[A-Za-z_]{1,60}(?![\w.-])""")
-TAG = re.compile(r"<(?:input|meta)\b[^<>]*+", re.IGNORECASE)
+TAG = re.compile(r"<(?:input|meta)\b[^<>\0]*+", re.IGNORECASE)
+ELEMENT = re.compile(r"<([\w:.-]{2,60}+)(?:\s[^<>\0]{0,200}+)?>(?:<!\[CDATA\[)?([^<\0]++)")
 ATTRIBUTE = re.compile(r"""\s(name|value|content)=\\?["']([^"'\\]*+)""", re.IGNORECASE)
 PART = re.compile(r'; name="([^"\r\n]{1,100})"\r\n\r\n([^\r]*+)')
 OAUTH_CODE = 16
@@ -50,7 +54,9 @@ def by_label(text: str, names: Names) -> list[Span]:
                 if span.start < span.end and not text.startswith(MASKED, span.start):
                     spans.append(span)
     if "name=" in text:
-        spans += _in_markup(text, names)
+        spans += _in_fields(text, names)
+    if "<" in text:
+        spans += _in_elements(text, names)
     return spans
 
 
@@ -94,7 +100,7 @@ def _in_query(text: str, name: str, at: int, names: Names) -> Span | None:
     return _span(text, at, _end(IN_URL, text, at), mask) if mask else None
 
 
-def _in_markup(text: str, names: Names) -> Iterator[Span]:
+def _in_fields(text: str, names: Names) -> Iterator[Span]:
     for tag in TAG.finditer(text):
         attributes = {found[1].lower(): found for found in ATTRIBUTE.finditer(text, *tag.span())}
         name, value = attributes.get("name"), attributes.get("value") or attributes.get("content")
@@ -103,6 +109,15 @@ def _in_markup(text: str, names: Names) -> Iterator[Span]:
     for part in PART.finditer(text):
         if part[2] and (mask := names.mask(part[1])):
             yield Span(*part.span(2), mask, part[2])
+
+
+def _in_elements(text: str, names: Names) -> Iterator[Span]:
+    for element in ELEMENT.finditer(text):
+        if (mask := names.mask(element[1])) and (content := element[2].removesuffix("]]>").strip()):
+            # `<token>` alone is how usage texts and routes write a blank.
+            is_closed = text.startswith(f"</{element[1]}", element.end()) or element.end() >= KEPT
+            if is_closed and not VARIABLE.fullmatch(content):
+                yield Span(*element.span(2), mask, content)
 
 
 def _span(text: str, start: int, end: int, mask: str) -> Span:

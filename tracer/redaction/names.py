@@ -42,6 +42,7 @@ LAST = {
 KINDS = [(re.compile(rf"(?<![^_])(?:{words})(?![^_])"), placeholder(why)) for why, words in ANYWHERE.items()] + [
     (re.compile(rf"(?<![^_])(?:{words})\Z"), placeholder(why)) for why, words in LAST.items()
 ]
+ANY_KIND = re.compile(rf"(?<![^_])(?:{'|'.join([*ANYWHERE.values(), *LAST.values()])})(?![^_])")
 PASSWORD, TOKEN, KEY = placeholder("password"), placeholder("token"), placeholder("key")
 AUTHORIZATION, COOKIE, CUSTOM = placeholder("authorization"), placeholder("cookie"), placeholder("redact setting")
 
@@ -60,7 +61,7 @@ DESCRIPTIONS = frozenset(
     ttl type types updated uri url usage used user username valid validator validators var variable version view widget
     """.split()  # noqa: SIM905
 )
-# `password_input` and `token_id_for_user` aside, a name that holds one of these is about a secret, or about no secret.
+# Switches, counts, and other senses of the words.
 UNRELATED = re.compile(
     r"^(?:is|has|use|uses|max|min|num|n|total|needs?|requires?|allow|show|hide|include|with|without|no|enable)_"
     r"|(?:^|_)(?:page|next|prev|previous|continuation|pagination|sync|cancel|cancellation|eos|bos|pad|unk|sep|cls|mask"
@@ -71,8 +72,10 @@ UNRELATED = re.compile(
 STILL_SECRET = re.compile(r"(?:password|secret|token)_input$|(?:auth|authori[sz]ation|cookie)_header$|sess(?:ion)?_id$")
 IN_QUERY = {"key": KEY, "sig": placeholder("signature"), "signature": placeholder("signature")}
 
-NAMING = ("name", "key", "field")
-"""In a record such as `{"name": "password", "value": ...}`, the keys that name the value."""
+PREPOSITION = re.compile(r"_(?:by|for|from|via|with)_")
+
+NAMED_BY = {"value": ("name", "key", "field"), "input": ("loc",)}
+"""Fields that another field names, as in `{"name": "password", "value": ...}` and in pydantic's list of errors."""
 
 
 def words(name: str) -> list[str]:
@@ -80,7 +83,7 @@ def words(name: str) -> list[str]:
 
 
 def describes(name: str) -> bool:
-    """Whether a field of something secret is harmless itself, as `username` and `expires_at` are."""
+    """Whether a field of a secret object is harmless itself, as `username` and `expires_at` are."""
     parts = words(name)
     return bool(parts) and parts[-1] in DESCRIPTIONS
 
@@ -105,15 +108,16 @@ class Names:
                 self.plain.clear()
             if len(name) <= LONGEST:
                 self._masks[name] = mask
-                if not mask and name != "value":
+                if not mask and name not in NAMED_BY:
                     self.plain.add(name)
         return mask
 
     def mask_in(self, record: dict[str, object], name: str) -> str:
         """The same for a field of a record, whose `value` may be named by another of its fields."""
-        if name == "value":
-            for key in NAMING:
-                if type(label := record.get(key)) is str and (mask := self.mask(label)):
+        for key in NAMED_BY.get(name, ()):
+            labels = record.get(key)
+            for label in labels[:10] if type(labels) is list or type(labels) is tuple else (labels,):
+                if type(label) is str and (mask := self.mask(label)):
                     return mask
         return self.mask(name)
 
@@ -122,9 +126,12 @@ class Names:
             return CUSTOM
         if any(pattern.search(name) for pattern in self._patterns):
             return CUSTOM
-        parts = words(name)
-        joined = "_".join(parts)
-        if not parts or UNRELATED.search(joined) or (parts[-1] in DESCRIPTIONS and not STILL_SECRET.search(joined)):
+        # `user_for_token` is a user, and `token_for_user` a token.
+        joined = PREPOSITION.split("_".join(words(name)))[0]
+        parts = joined.split("_")
+        if not (ANY_KIND.search(joined) or ANY_KIND.fullmatch("".join(parts))):
+            return ""
+        if UNRELATED.search(joined) or (parts[-1] in DESCRIPTIONS and not STILL_SECRET.search(joined)):
             return ""
         # In `secrets.title`, the table or module before the dot says nothing about the value.
         own = len(joined) - len("_".join(words(name.rpartition(".")[2])))

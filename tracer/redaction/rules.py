@@ -8,7 +8,7 @@ from urllib.parse import unquote_plus
 
 from tracer.errors import SettingError
 from tracer.redaction.columns import by_column
-from tracer.redaction.known import DISTINCTIVE, by_value, in_environment, is_inside
+from tracer.redaction.known import DISTINCTIVE, by_value, in_environment, is_inside, spellings
 from tracer.redaction.labels import by_label
 from tracer.redaction.masks import SHOWN, Span, masked
 from tracer.redaction.names import CUSTOM, IN_QUERY, Names
@@ -19,7 +19,9 @@ REMEMBERED = 4096
 ENVIRONMENT_SECONDS = 1.0
 
 NAME = re.compile(r"[\w -]*[^\W_][\w -]*")
-URL_PIECE = re.compile(r"""[^\s&=?"']++""")
+ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
+ESCAPED_PIECE = re.compile(r"""(?<![^\s&=?"'])[^\s&=?"'%]*+%[^\s&=?"']*+""")
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 SURROGATE = re.compile("[\ud800-\udfff]")
 QUERY_NAME = re.compile(r"([^&=]*+)=?[^&]*+&?")
 
@@ -33,7 +35,7 @@ class Rules:
         self.names = Names(names, self._patterns)
         self._harmless: set[str] = set()
         self._plain_queries: set[str] = set()
-        self._environment: dict[str, str] = {}
+        self._variables: dict[str, str] | None = None
         self._read_environment()
 
     def is_secret(self, name: str) -> bool:
@@ -42,14 +44,16 @@ class Rules:
     def text(self, text: str) -> str:
         """Any free text, masked but not clipped."""
         spans = self.spans(text)
-        known = {span.secret: span.mask for span in spans if span.secret}
+        known = spellings({span.secret: span.mask for span in spans if span.secret})
         return masked(text, spans + by_value(text, known)) if spans else text
 
     def source(self, text: str) -> str:
         """A source file, a part of one or a template, with its lines where they were."""
         # A development password such as "postgres" is also a word that code has every right to use.
         known = {
-            secret: mask for secret, mask in self.environment().items() if not secret.isalpha() or len(secret) > 15
+            secret: mask
+            for secret, mask in self.environment().items()
+            if len(secret) >= DISTINCTIVE * (1 + secret.isalpha())
         }
         return redact_source(text, self.names, by_value(text, known) + self._by_pattern(text))
 
@@ -104,25 +108,28 @@ class Rules:
 
     def environment(self) -> dict[str, str]:
         """The environment's secrets. It is read again now and then, since an app may load more after we start."""
-        if len(os.environ) != self._variables or time.monotonic() > self._stale_at:
+        if len(os.environ) != self._count or time.monotonic() > self._stale_at:
             self._read_environment()
         return self._environment
 
     def _read_environment(self) -> None:
-        self._variables, self._stale_at = len(os.environ), time.monotonic() + ENVIRONMENT_SECONDS
-        if (found := in_environment(self.names)) != self._environment:
-            self._environment, self._harmless = found, set()
+        self._count, self._stale_at = len(os.environ), time.monotonic() + ENVIRONMENT_SECONDS
+        if (variables := os.environ.copy()) == self._variables:
+            return
+        self._environment = found = in_environment(variables, self.names)
+        self._variables, self._harmless = variables, set()
         shortest = min([SHORTEST, *(max(DISTINCTIVE, len(secret)) for secret in found)])
-        self._unusual = re.compile(rf"[/&=][^/&=]{{{shortest}}}|[%:?+ ]|=[^&=]*+=").search
+        an_id = "" if any(re.match(UUID, secret) for secret in found) else rf"(?!(?<!code=){UUID}(?![^/&]))"
+        self._unusual = re.compile(rf"[/&=](?:{an_id}[^/&=]{{{shortest}}}|(?<==)[^&=]*+=)|[%:+ ]").search
 
     def _built_in(self, text: str, layers: int = 2) -> list[Span]:
         spans = by_shape(text) + by_label(text, self.names) + by_quotation(text)
-        if layers and ("%" in text or "+" in text):
-            for piece in URL_PIECE.finditer(text):
+        if layers and "%" in text and ESCAPE.search(text):
+            # A URL or JSON inside a query is percent-encoded.
+            for piece in ESCAPED_PIECE.finditer(text):
                 if len(piece[0]) >= DISTINCTIVE and (decoded := unquote_plus(piece[0])) != piece[0]:
-                    if not any(span.start <= piece.start() < span.end for span in spans[-8:]):
-                        inner = self._built_in(decoded, layers - 1)
-                        spans += (Span(*piece.span(), span.mask, span.secret) for span in inner)
+                    inner = self._built_in(decoded, layers - 1)
+                    spans += (Span(*piece.span(), span.mask, span.secret) for span in inner)
         return spans
 
     def _by_pattern(self, text: str) -> list[Span]:

@@ -2,34 +2,39 @@
 
 import re
 from collections.abc import Iterable
-from itertools import islice
+from urllib.parse import unquote, unquote_plus
 
 from tracer.records import MORE, TEXT, TYPE, Step, Value
-from tracer.redaction.data import LARGE, Reading, replaced
-from tracer.redaction.known import by_value, is_inside, spellings, taken_apart
-from tracer.redaction.masks import KEPT, MASKED, clipped
-from tracer.redaction.names import describes
+from tracer.redaction.data import Reading, replaced
+from tracer.redaction.known import DISTINCTIVE, by_value, is_inside, spellings, taken_apart
+from tracer.redaction.masks import KEPT, MASKED, PLACEHOLDER, clipped
+from tracer.redaction.names import COOKIE, describes
 from tracer.redaction.rules import Rules
 from tracer.redaction.steps import rewritten
 
 REMEMBERED = 2000
+DEPTH = 8
+
 FIELD_NAME = re.compile(r"[A-Za-z_ -]{1,24}\d?")
-DATES = frozenset({"datetime", "date", "time", "timedelta", "function", "class"})
+# A dictionary's keys may be anything, such as the services whose keys it holds, so few are trusted to be harmless.
+HARMLESS_KEY = re.compile(r"(?i)user_?name|email|name|scheme|scopes?|.*(?:type|.id|_at|_in|expires|expiry|count)")
+HARMLESS_TYPES = frozenset({"datetime", "date", "time", "timedelta", "function", "class"})
 
 
 class Secrets:
-    __slots__ = ("forgotten", "known", "names", "overflowed", "rules", "seen")
+    __slots__ = ("_forgotten", "_shown", "known", "names", "overflowed", "rules", "seen")
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
         self.names = rules.names
         self.known: dict[str, str] = {}
-        """Each secret value, with what is shown in its place."""
+        """Each secret value, with its placeholder."""
         self.seen: set[str] = set()
         """Every text that `summarise` put into a value. If none needs changing, the calls need not be walked."""
         self.overflowed = False
         """There were too many texts to keep them all in `seen`."""
-        self.forgotten = 0
+        self._shown: dict[str, str] = {}
+        self._forgotten = 0
 
     def learn(self, name: str, value: object) -> None:
         """If the name is secret, mask the value throughout the step."""
@@ -45,14 +50,14 @@ class Secrets:
             if (label := name.decode("latin-1")) not in plain:
                 self.learn(label, value.decode("latin-1"))
 
-    def hide(self, mask: str, value: Value, depth: int = 8) -> Value:
+    def hide(self, mask: str, value: Value, depth: int = DEPTH) -> Value:
         """What is shown of a value that has a secret name. Its shape stays, and so does the lack of a value."""
         kind = type(value)
         if kind is str:
-            return self._hide_text(mask, value[:KEPT])
+            return self._shown.get(value) or self._hide_text(mask, value[:KEPT])
         if value is None or kind is bool:
             return value
-        if kind is int and abs(value) >= LARGE and value.bit_length() < 200:
+        if kind is int and 10 <= value.bit_length() < 200:
             return self._hide_text(mask, str(value))
         if kind is dict and depth:
             return dict(self._hide_field(mask, value, key, depth - 1) for key in value)
@@ -65,23 +70,23 @@ class Secrets:
 
         The values of its calls must be ones that `summarise` made with these secrets, unless it made none.
         """
+        # The calls of a step that may still be running can change after `seen` is read, so they are copied.
+        walks_calls = self.overflowed or not self.seen or step.state != "finished"
         reading = Reading(self)
-        step = rewritten(step, reading.value, calls=self.overflowed or not self.seen)
+        step = rewritten(step, reading.value, calls=walks_calls)
         texts = reading.texts
-        texts |= self.seen
+        if not walks_calls:
+            texts |= self.seen
         changes, characters = self._changes(texts)
         if changes:
-            step = rewritten(
-                step,
-                lambda value: replaced(value, changes),
-                calls=not self.seen.isdisjoint(changes) or self.overflowed or not self.seen,
-            )
-        cuts = {
-            "characters of long texts": characters,
-            "items of large values": reading.cut,
-            "remembered secrets": self.forgotten,
-        }
-        if characters or reading.cut or self.forgotten:
+            walks_calls = walks_calls or not self.seen.isdisjoint(changes)
+            step = rewritten(step, lambda value: replaced(value, changes), calls=walks_calls)
+        if characters or reading.cut or self._forgotten:
+            cuts = {
+                "characters of long texts": characters,
+                "items of large values": reading.cut,
+                "secrets remembered by value": self._forgotten,
+            }
             step.cuts = step.cuts | {what: count for what, count in cuts.items() if count}
         return step
 
@@ -93,9 +98,9 @@ class Secrets:
                 self._hide_text(span.mask, span.secret)
         if known := self.known.copy():
             joined = "\0".join(texts)
-            if known := {
-                secret: mask for secret, mask in known.items() if secret in texts or is_inside(secret, joined)
-            }:
+            if "%" in joined or "\\" in joined or " " in "".join(known):
+                known = spellings(known)
+            if known := {s: mask for s, mask in known.items() if s in texts or is_inside(s, joined)}:
                 for text in texts:
                     if spans := by_value(text, known):
                         found[text] = found.get(text, []) + spans
@@ -106,32 +111,41 @@ class Secrets:
         return changes, characters
 
     def _hide_text(self, mask: str, text: str) -> str:
-        if not text:
+        if not text or (text.startswith(MASKED) and PLACEHOLDER.fullmatch(text)):
             return text
-        if (shown := self.known.get(text)) is not None:
-            return shown
         shown, secrets = taken_apart(text, mask, self.names)
+        known = self.known
         for secret in secrets:
-            if secret and MASKED not in secret:
-                for spelling in spellings(secret):
-                    self.known[spelling] = mask
-        if len(self.known) > REMEMBERED:
+            if (secret := secret.strip()) and MASKED not in secret:
+                known.setdefault(secret, mask)
+                if "%" in secret or "+" in secret:
+                    # It may have been read from a URL.
+                    known[unquote(secret)] = known[unquote_plus(secret).strip() or secret] = mask
+        if len(known) > REMEMBERED:
             self._forget()
-        return text if text.startswith(MASKED) and text.find("]") == len(text) - 1 else shown
+        if len(self._shown) < REMEMBERED // 10:
+            self._shown[text] = shown
+        return shown
 
     def _hide_field(self, mask: str, record: dict[str, Value], key: str, depth: int) -> tuple[str, Value]:
-        value = record[key]
-        if key in (TYPE, MORE) or (key == TEXT and record.get(TYPE) in DATES):
+        value, kind = record[key], record.get(TYPE)
+        is_object = type(kind) is str
+        if (key == MORE and type(value) is int) or (is_object and (key == TYPE or kind in HARMLESS_TYPES)):
             return key, value
-        if key != TEXT and TYPE not in record and not FIELD_NAME.fullmatch(key := str(key)):
+        if not is_object and not FIELD_NAME.fullmatch(key := str(key)):
             # A table of tokens has them as its keys.
-            return self._hide_text(mask, key[:KEPT]), self.hide(mask, value, 0)
-        if own := self.names.mask(key):
+            key = self._hide_text(mask, key[:KEPT]) if len(key) >= DISTINCTIVE else key
+        elif own := self.names.mask(key):
             return key, self.hide(own, value, depth)
-        return key, value if describes(key) else self.hide(mask, value, depth)
+        elif mask != COOKIE and (describes(key) if is_object else HARMLESS_KEY.fullmatch(key)):
+            return key, value
+        if key != TEXT and type(value) is str and 0 < len(value) < DISTINCTIVE:
+            # It is secret only by its company, and may as well be a word that the step is full of.
+            return key, mask
+        return key, self.hide(mask, value, depth)
 
     def _forget(self) -> None:
         """Make room as the events do: the first and the latest stay."""
-        for secret in list(islice(self.known.copy(), REMEMBERED // 2, REMEMBERED * 5 // 8)):
+        for secret in list(self.known.copy())[REMEMBERED // 2 : REMEMBERED * 5 // 8]:
             self.known.pop(secret, None)
-            self.forgotten += 1
+            self._forgotten += 1

@@ -33,6 +33,10 @@ def _is_card(text: str) -> bool:
     return CARD_ISSUERS.fullmatch(digits) is not None and sum(doubled) % 10 == 0
 
 
+def _is_no_word(text: str) -> bool:
+    return len(text) >= 16 or looks_random(text)
+
+
 def _is_given(text: str) -> bool:
     return not VARIABLE.fullmatch(text)
 
@@ -57,10 +61,13 @@ def _prefixed(separator: str) -> Shape:
 SHAPES = (
     Shape("JWT", "eyJ", re.compile(r"eyJ[\w-]{7,}+(?:\.[\w-]*+){0,4}", re.ASCII), lambda t: "." in t or len(t) > 1000),
     Shape(
-        "private key",
+        "PEM block",
         "-----BEGIN",
-        re.compile(r"-----BEGIN [A-Z0-9 ]{3,40}-----(?:[^-]|-(?!----))*+(?:-----END [A-Z0-9 ]{3,40}-----)?"),
-        lambda text: re.match(r"(?s).{20,250}?[A-Za-z0-9+/]{16}", text) is not None,
+        re.compile(
+            # Code that only builds or looks for a block has no content after the first line.
+            r"""-----BEGIN [A-Z0-9 ]{3,40}-----(?:\s|\\{1,4}[nr]|["'][\s+,\\]*+b?["'])*+(?=[\w+/][\w+/-]{2})"""
+            r"(?:(?:[^-]|-(?!----))*+-----END [A-Z0-9 ]{3,40}-----|(?:[\w+/=\s\\:,]|-(?!----))*+)"
+        ),
     ),
     Shape(
         "password hash",
@@ -71,10 +78,10 @@ SHAPES = (
         ),
     ),
     Shape("password hash", "$", re.compile(r"(?:pbkdf2|scrypt|argon2)[\w:]{0,30}+\$[\w./+=,$-]{20,}+")),
-    Shape("password", "://", re.compile(r"://[^\s:/@\"'<>]{0,256}+:([^\s/\"<>]{1,2000})@"), _is_given),
+    Shape("password", "://", re.compile(r"://[^\s:/@\"'<>]{0,256}+:(?!\d{1,5}[?#',])([^\s/\"<>]{1,2000})@"), _is_given),
     Shape("token", "://", re.compile(r"://([\w-]{20,2000}+)@"), looks_random),
     Shape("token", "hooks", re.compile(r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]{20,}+)")),
-    Shape("token", "earer ", re.compile(r"earer (?<=[Bb]earer )([\w.~+/-]{8,}+=*+)", re.ASCII), looks_random),
+    Shape("token", "earer ", re.compile(r"earer (?<=[Bb]earer )([\w.~+/-]{8,}+=*+)", re.ASCII), _is_no_word),
     _prefixed("_"),
     _prefixed("-"),
     Shape("key", "A", re.compile(r"A(?:[KS]IA[A-Z0-9]{16}(?![A-Z0-9])|Iza[\w-]{30,}+)", re.ASCII)),
@@ -84,7 +91,7 @@ SHAPES = (
         "card number",
         "",
         re.compile(
-            r"[2-6](?<![\w.-].)\d{3}(?:\d{10,12}+|[ -]\d{4}[ -]\d{4}[ -]\d{4}|[ -]\d{6}[ -]\d{4,5}+)(?!\w|[.-]\d)",
+            r"[2-6](?<![\w.-].)\d{3}(?:\d{10,12}+|(?:[ +-]\d{4}){3}|[ +-]\d{6}[ +-]\d{4,5}+)(?!\w|[.-]\d)",
             re.ASCII,
         ),
         _is_card,

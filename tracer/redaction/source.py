@@ -13,14 +13,16 @@ LINE_END = re.compile(r"\r\n?|\n")
 # Blanking these makes the parser's byte columns equal character columns, and keeps it from warning about escapes.
 AWKWARD = re.compile(r"\\[^\r\n]|[^\x01-\x7f]")
 STRING = re.compile(r"""\#[^\r\n]*+|(?P<quote>"{3}|'{3}|"|')(?P<inside>(?:(?!(?P=quote)).)*+)(?P=quote)?""", re.DOTALL)
-WRAPPERS = re.compile(
-    r"(?i)secret\w*|str|bytes|encode|strip|b64decode|fromhex|dedent|field|option|\w*hash\w*|make_password"
-)
+WRAPPERS = re.compile(r"(?i)str|bytes|\w*b64decode|fromhex|dedent|field|option")
 LOOKUPS = re.compile(r"(?i)get|pop|setdefault|\w*env\w*|config|\w*setting\w*|str|setattr|getattr|\w*header")
 SETTERS = re.compile(
     r"(?:set|check|verify|hash|make|get|generate)_password(?:_hash)?|SecretStr|SecretBytes|Secret|Fernet"
 )
 TEMPLATE = re.compile(r"\{[\w.\[\]!:]*+\}|\{[{%]|%(?:\(\w++\))?[sdr]\b|\$\{")
+CODE = re.compile(r"[\s(){}<>\[\]\\*]|^[a-z]\w*+\.[a-z_]++$|^\d++_[a-z_]{4}")
+# An option, a private attribute, a module, or a regular expression.
+NOTATION = re.compile(r"--?[a-z-]++$|[_.][a-z_]++$|\^.*\$$|\(\?|\(?\[[^\]]++\][+*{]")
+HOLDS_A_NAME = re.compile(r"(?:^|_)(?:cookie|header|(?:session|token|password|auth)_keys?)$")
 RANDOM_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9+/=_-]{20,}")
 
 
@@ -55,16 +57,14 @@ def _line_by_line(text: str, span: Span) -> Iterator[Span]:
 
 def _is_credential(value: str) -> bool:
     """The stricter test, for places where a secret name is often followed by something else."""
-    return (
-        len(value) >= 6 and not re.search(r"[\s(){}<>\[\]\\]", value) and looks_random(value) and _is_value(value, "")
-    )
+    return len(value) >= 6 and not CODE.search(value) and looks_random(value) and _is_value(value, "")
 
 
 def _is_value(value: str, mask: str) -> bool:
     """Whether a literal could be the secret itself, and not a blank, a template, a message or a sign of grammar."""
     if mask == CUSTOM:
         return bool(value)
-    if not re.search(r"[^\W_]", value) or VARIABLE.fullmatch(value) or MASKED in value:
+    if not re.search(r"[^\W_]", value) or VARIABLE.fullmatch(value) or MASKED in value or NOTATION.match(value):
         return False
     if TEMPLATE.search(value) and not looks_random(TEMPLATE.sub("", value)):
         return False
@@ -112,6 +112,7 @@ class _Literals:
         mask = self._names.mask(name)
         if not mask and not name.lower().endswith("key"):
             return
+        is_collection = isinstance(node, ast.Dict | ast.List | ast.Tuple | ast.Set)
         for literal in _literals(node):
             start = self._starts[literal.lineno] + literal.col_offset
             end = self._starts[literal.end_lineno or literal.lineno] + (literal.end_col_offset or 0)
@@ -121,19 +122,26 @@ class _Literals:
                 continue
             parts = [found.span("inside") for found in STRING.finditer(self._blanked, start, end) if found["quote"]]
             value = "".join(self._text[start:end] for start, end in parts)
-            if _is_secret(name, value, mask, is_given):
+            if _is_secret(name, value, mask, is_given and not is_collection):
                 yield from (Span(start, end, mask or KEY) for start, end in parts if start < end)
 
 
 def _is_secret(name: str, value: str, mask: str, is_given: bool) -> bool:
     if not mask:
         return RANDOM_KEY.fullmatch(value[:200]) is not None and not re.search(r"[a-z]{3}[_-][a-z]{3}", value)
-    if not _is_value(value, mask) or (words(value) == words(name) and not re.search(r"\d", value)):
+    if not _is_value(value, mask):
         return False
-    # A lexer's tokens are words too, and `if token == "else"` is no secret.
-    return (
-        mask in (PASSWORD, CUSTOM) or len(value) >= 10 or looks_random(value) or (is_given and words(name) != ["token"])
-    )
+    if mask == CUSTOM or looks_random(value):
+        return True
+    # It is made of words. They may spell the name, or say where a secret is kept, or be a lexer's token.
+    named, spelled = words(name), words(value)
+    if spelled == named or HOLDS_A_NAME.search("_".join(named)):
+        return False
+    if mask == PASSWORD or "secret" in named:
+        return True
+    if set(spelled) <= set(named):
+        return False
+    return len(value) >= 12 or (is_given and named != ["token"])
 
 
 def _named(node: ast.AST) -> Iterator[tuple[str, ast.expr, bool]]:
@@ -158,7 +166,7 @@ def _named(node: ast.AST) -> Iterator[tuple[str, ast.expr, bool]]:
             yield from ((_name(left), right, False), (_name(right), left, False))
         case ast.List(elts=items):
             for item in items:
-                if isinstance(item, ast.Tuple) and len(item.elts) == 2:
+                if isinstance(item, ast.Tuple) and len(item.elts) == 2 and _is_credential(_text(item.elts[1])):
                     yield _text(item.elts[0]), item.elts[1], False
         case ast.Call(func=function, args=[first, *rest]):
             called = _name(function)

@@ -12,10 +12,9 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from enum import Enum
-from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, MethodType
+from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any, NamedTuple
 
-from tracer.records import TEXT, TYPE
 from tracer.redaction.masks import KEPT, held
 
 REMEMBERED = 4096
@@ -57,6 +56,11 @@ namespace: Callable[[type], Mapping[str, Any]] = type.__dict__["__dict__"].__get
 class_name: Callable[[type], str] = type.__dict__["__name__"].__get__
 
 
+def is_exactly(value: object, *kinds: type) -> bool:
+    """Unlike `isinstance`, this never asks for `__class__`, and unlike `type(value) in`, never asks a metaclass."""
+    return any(type(value) is kind for kind in kinds)
+
+
 def package(kind: type) -> str:
     module = None
     with suppress(AttributeError):
@@ -79,7 +83,8 @@ def reader_for(kind: type) -> Reader:
         readers.clear()
     form, read = _choose(kind)
     is_bare = kind is dict or form is Form.ITEMS
-    readers[id(kind)] = reader = Reader("" if is_bare else class_name(kind), form, read, kind)
+    name = "" if is_bare else "class" if issubclass(kind, type) else class_name(kind)
+    readers[id(kind)] = reader = Reader(name, form, read, kind)
     return reader
 
 
@@ -109,7 +114,7 @@ def _stored(kind: type) -> Callable[[Any], dict[str, Any]]:
     holders = [
         space["__dict__"]
         for space in spaces
-        if type(space.get("__dict__")) in (GetSetDescriptorType, MemberDescriptorType)
+        if is_exactly(space.get("__dict__"), GetSetDescriptorType, MemberDescriptorType)
     ]
     own: Callable[[Any], Any] = holders[0].__get__ if holders else lambda _: {}
     slots = {
@@ -188,7 +193,7 @@ def _queryset(value: Any) -> dict[str, Any]:
 
 def _lazy(value: Any) -> Any:
     wrapped = attributes(value)["_wrapped"]
-    return {TYPE: class_name(type(value)), TEXT: "not evaluated"} if type(wrapped) is object else wrapped
+    return "<lazy, not evaluated>" if type(wrapped) is object else wrapped
 
 
 def _pairs(value: Any) -> dict[Any, Any]:
@@ -198,7 +203,7 @@ def _pairs(value: Any) -> dict[Any, Any]:
             pair[-1].decode("latin-1") if type(pair[-1]) is bytes else pair[-1]
         )
         for pair in pairs
-        if type(pair[-2]) in (str, bytes)
+        if is_exactly(pair[-2], str, bytes)
     }
 
 
@@ -223,12 +228,9 @@ SPECIAL: dict[str, tuple[Form, Callable[[Any], Any] | None]] = {
         Form.TEXT,
         lambda value: _bytes(value if type(value) is bytearray else bytearray.copy(value)),
     ),
-    "builtins.type": (Form.OTHER, lambda value: {TYPE: "class", TEXT: class_name(value)}),
+    "builtins.type": (Form.TEXT, class_name),
     "builtins.function": (Form.TEXT, lambda value: value.__qualname__),
-    "builtins.method": (
-        Form.OTHER,
-        lambda value: value.__func__ if type(value.__func__) is FunctionType else {TYPE: MethodType.__name__},
-    ),
+    "builtins.method": (Form.OTHER, lambda value: value.__func__),
     "builtins.BaseException": (
         Form.FIELDS,
         lambda value: attributes(value) or {"args": BaseException.__dict__["args"].__get__(value)},

@@ -34,6 +34,11 @@ def summarise(value: object, secrets: Secrets, name: str = "") -> Value:
     return _summary(value, secrets, ROOM, ())
 
 
+def summarise_masked(mask: str, value: object, secrets: Secrets) -> Value:
+    """Summarise a value that is known to be secret."""
+    return _hidden(mask, value, secrets, ROOM, ())
+
+
 def summarise_result(value: object, secrets: Secrets, function: str) -> Value:
     """Summarise what a function returned. `make_token` returns a secret, but `verify_token` and `UserToken` don't."""
     is_text = type(value) is str or type(value) is bytes
