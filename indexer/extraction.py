@@ -25,13 +25,13 @@ from indexer.facts import (
     last_step,
 )
 from indexer.frameworks import INJECTORS, RULES
+from indexer.layout import TEST_PATH
 from indexer.records import UnitKind, UnitType
 from indexer.statements import Statements
 
 UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 """What the parser raises for a text that it can't take."""
 
-TEST_PATH = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$|tests\.py$)")
 SETTINGS_PATH = re.compile(r"(^|/)(settings|config|conf)(/|\.py$)")
 ROUTING_NAME = re.compile(r"rout|url|pattern|handlers|controllers|blueprint|(^|_)(app|application|api|bp)$", re.I)
 """Variables that may hold routes. Only these are followed into the route table, which keeps it small."""

@@ -275,9 +275,7 @@ class Index:
 
     @functools.cached_property
     def _routes(self) -> list[Route]:
-        routes = self._wiring.routes()
-        units = self.units(route.handler for route in routes)
-        return [route for route in routes if route.handler in units and units[route.handler].type != "test"]
+        return self._wiring.routes()
 
     @_self_healing
     def routes(self) -> list[Route]:

@@ -1,6 +1,7 @@
 """Module names: which folder Python imports a file from, judged by what the folders hold."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -11,6 +12,7 @@ PROJECT_FILES = frozenset({"pyproject.toml", ".git"})
 SCRIPT_FILES = frozenset({"setup.py", "setup.cfg", "manage.py", "requirements.txt"})
 SOURCE_FOLDERS = frozenset({"src", "lib"})
 INSTALL_FOLDERS = frozenset({"site-packages", "dist-packages"})
+TEST_PATH = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$|tests\.py$)")
 
 
 class Folder(NamedTuple):
@@ -59,7 +61,7 @@ def prefixes(tops: Iterable[tuple[str, str]]) -> dict[tuple[str, str], tuple[str
     holders: dict[str, list[str]] = defaultdict(list)
     for import_root, top in set(tops):
         holders[top].append(import_root)
-    found = {}
+    found: dict[tuple[str, str], tuple[str, ...]] = {}
     for top, roots in holders.items():
         if len(roots) > 1:
             paths = [Path(root).parts for root in roots]

@@ -75,7 +75,7 @@ class Lookup(ABC):
         return Value("unknown", name), ((fallback.unit, "call", False),) if fallback and fallback.unit else ()
 
     def _through_stars(self, module: str, name: str) -> Outcome | None:
-        pending, seen, libraries = [module], set(), []
+        pending, seen, libraries = [module], set[str](), list[str]()
         while pending:
             if (current := pending.pop()) in seen:
                 continue

@@ -64,6 +64,8 @@ class Resolver(Lookup):
             result, more = self._attribute(value, step)
         else:
             result, more = self._mark(value, step)
+            if step == CALL and hits and hits[-1][1:] == ("call", True) and not more and head[-1] != CALL[-1]:
+                hits = hits[:-1]  # it was guessed to be a property, but is called like a method
             if more and hits and hits[-1][0] == more[0][0]:  # a call says more than the reference before it
                 hits = hits[:-1]
         return result, hits + more

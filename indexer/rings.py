@@ -1,37 +1,116 @@
 """Chooses the units that each depth adds to a document, and their order.
 
-A ring is a step in the reader's eyes, not an edge. What belongs to a unit comes with it at no cost in depth: a schema's
-validators and bases, a function's decorators and inner functions, the overrides that a call may land in.
+A ring is a step in a reader's eyes, which is not always an edge. What belongs to a unit comes with it at no cost in
+depth: a schema's validators and bases, a function's decorators, dependencies and inner functions, and the overrides
+that a call may land in.
 """
 
 import heapq
-from typing import TYPE_CHECKING
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
-from indexer.records import Reached
+from indexer.records import Edge, EdgeKind, Reached, Unit
 
 if TYPE_CHECKING:
     from indexer.index import Index
 
-FLOOR = 0.2
+ONWARD: frozenset[EdgeKind] = frozenset({"call", "reference", "annotation", "relation", "template", "signal"})
+"""The edges that lead into the next ring."""
+PER_RING = 0.7
+DID_NOT_RUN = 0.25
+"""For a function that the runtime did not see, or that ran once when its module was imported."""
+FLOOR = 0.15
+"""A guess or an override is left out below this chance. What is certain never is."""
+
+
+class Way(NamedTuple):
+    """A way to a unit. In this order of fields, the least is the best."""
+
+    ring: int
+    guess: bool
+    doubt: float
+    """The chance, negated."""
+    unit: str
+    via: int
+    """A place in the list of edges taken, or -1 for a seed."""
 
 
 def expand(index: "Index", handlers: list[str], ran: list[str], needed: list[str], depth: int) -> list[Reached]:
-    seeds = index.units([*handlers, *ran, *needed])
-    best: dict[str, Reached] = {}
-    rings = dict.fromkeys(seeds, 0)
-    pending: list[tuple[float, int, str, bool]] = [(-1.0, 0, unit, False) for unit in seeds]
-    heapq.heapify(pending)
-    while pending and depth:
-        negative, ring, source, guess = heapq.heappop(pending)
-        edges = index.edges_from([source]) + (index.serving(source) if source in handlers else [])
-        units = index.units(edge.target for edge in edges)
+    seeds = index.units([*handlers, *ran, *needed]) if depth else {}
+    rings = _Rings(index, seeds, set(handlers), set(ran))
+    settled: dict[str, Way] = {}
+    taken: list[Edge] = []
+    pending = sorted(Way(0, False, -1.0, unit, -1) for unit in seeds)
+    while pending:
+        way = heapq.heappop(pending)
+        if way.unit in settled:
+            continue
+        settled[way.unit] = way
+        if way.unit not in rings.prepared:  # one query for all that wait is far cheaper than one for each
+            rings.prepare([way.unit, *(waiting.unit for waiting in pending)])
+        for edge, cost, factor in rings.onward(way.unit, at_limit=way.ring == depth):
+            ring, guess, chance = way.ring + cost, way.guess or edge.guess, -way.doubt * factor
+            if edge.target not in settled and (chance >= FLOOR or not (guess or edge.kind == "override")):
+                heapq.heappush(pending, Way(ring, guess, -chance, edge.target, len(taken)))
+                taken.append(edge)
+    units = index.units(settled)
+    reached = [
+        Reached(units[way.unit], max(way.ring, 1), -way.doubt * PER_RING**way.ring, way.guess, taken[way.via])
+        for way in settled.values()
+        if way.via >= 0
+    ]
+    return sorted(reached, key=lambda item: (item.ring, item.guess, -item.chance, item.unit.id))
+
+
+class _Rings:
+    """Says which edges lead on from a unit, at what cost in depth, and how likely each is to matter."""
+
+    def __init__(self, index: "Index", seeds: dict[str, Unit], handlers: set[str], ran: set[str]) -> None:
+        self.prepared: set[str] = set()
+        self._index, self._seeds, self._handlers, self._ran = index, seeds, handlers, ran
+        self._classes = {unit.parent for unit in seeds.values()}
+        """The classes known to be in use, whose overrides are likelier than others'."""
+
+    def prepare(self, ids: list[str]) -> None:
+        ids = [unit for unit in ids if unit not in self.prepared]
+        self._index.units(edge.target for edge in self._index.edges_from(ids))
+        self.prepared.update(ids)
+
+    def onward(self, unit_id: str, *, at_limit: bool) -> Iterator[tuple[Edge, int, float]]:
+        edges = self._edges(unit_id)
+        units = self._index.units([unit_id, *(edge.target for edge in edges)])
+        source, kinds = units[unit_id], Counter(edge.kind for edge in edges)
+        if source.kind == "class":
+            self._classes.add(unit_id)
         for edge in edges:
-            if (unit := units.get(edge.target)) is None or edge.kind == "job":
+            if (target := units.get(edge.target)) is None or edge.kind == "job":
                 continue
-            far = max(1, ring + (edge.kind in ("call", "reference", "annotation", "relation", "template")))
-            chance = -negative * edge.chance
-            if far <= depth and far < rings.get(unit.id, 99):
-                rings[unit.id] = far
-                best.setdefault(unit.id, Reached(unit, far, chance, guess or edge.guess, edge))
-                heapq.heappush(pending, (-chance, far, unit.id, guess or edge.guess))
-    return sorted(best.values(), key=lambda reached: (reached.guess, -reached.chance))
+            is_inside = target.parent == unit_id
+            cost = int(not is_inside and (edge.kind in ONWARD or unit_id in self._seeds))
+            if (factor := self._factor(edge, source, target, kinds["override"])) and not (cost and at_limit):
+                yield edge, cost, factor
+
+    def _edges(self, unit_id: str) -> list[Edge]:
+        edges = self._index.edges_from([unit_id])
+        if unit_id in self._handlers:
+            unit = self._seeds[unit_id]
+            edges += self._index.serving(unit_id)
+            if unit.kind == "method":  # a view's class holds its template, its schemas and its permissions
+                edges.append(Edge(unit_id, unit.parent, "reference", unit.first_line, False, 1.0, unit.file))
+        return edges
+
+    def _factor(self, edge: Edge, source: Unit, target: Unit, overrides: int) -> float:
+        if target.type == "test" and source.type != "test":
+            return 0.0
+        if edge.kind == "override" and source.id in self._seeds:
+            return 0.0  # it is known to be the one that runs
+        factor = edge.chance
+        if edge.kind == "override" and target.parent not in self._classes:
+            factor /= overrides
+        if target.kind in ("function", "method"):
+            if source.id in self._ran and (edge.guess or edge.kind == "override"):
+                return 0.0  # had it been right, the runtime would have seen the target
+            if self._ran or (source.kind == "constant" and edge.kind == "call"):
+                factor *= DID_NOT_RUN
+        return factor

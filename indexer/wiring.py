@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 
 from indexer import paths
 from indexer.facts import key_of
+from indexer.layout import TEST_PATH
 from indexer.links import GUESS, HookKind, Wire
 from indexer.records import Edge, Route
 
@@ -41,11 +42,15 @@ class Wiring:
         self._hooks: dict[str, list[Placed]] = defaultdict(list)
         for placed in wires:
             wire = placed.wire
+            # Tests build apps of their own, and add to the real one. But a router may just have a test's kind of name.
+            if wire.kind not in ("endpoint", "prefix") and TEST_PATH.search(placed.file):
+                continue
             self.by_kind[wire.kind].append(placed)
             if wire.kind in ("mount", "remount"):
                 self._parents[wire.target][wire.node, wire.path] = wire
             elif wire.kind in CHANCES:
                 self._hooks[wire.node].append(placed)
+        self._attached = {hook.wire.target for node, hooks in self._hooks.items() if node for hook in hooks}
         self._apps = {wire.node for wire, _ in self.by_kind["app"]}
         self._prefixes = {wire.node: wire for wire, _ in self.by_kind["prefix"] if wire.path}
         self._endpoints: dict[str, list[Wire]] = defaultdict(list)
@@ -59,6 +64,8 @@ class Wiring:
         for wire, file in self.by_kind["endpoint"]:
             methods = only.get(wire.target) or wire.methods if wire.methods == ("*",) else wire.methods
             for place in self._places(wire.node):
+                if len(place.nodes) == 1 and TEST_PATH.search(file):
+                    continue
                 path = paths.template(place.prefix + wire.path)
                 guess = wire.guess or place.guess or place.nodes[0] not in self._apps
                 for method in methods:
@@ -80,7 +87,7 @@ class Wiring:
         )
         hooks = {hook.wire.target: (hook, hook.wire.guess) for node in nodes for hook in self._hooks.get(node, ())}
         # What is attached to an unidentified app may serve any handler, and an unplaced handler may be in any app.
-        maybe = [hook for hook in self._hooks.get("", ()) if not self._is_attached(hook.wire.target)]
+        maybe = [hook for hook in self._hooks.get("", ()) if hook.wire.target not in self._attached]
         if self._apps.isdisjoint(nodes):
             maybe += [hook for app in sorted(self._apps) for hook in self._hooks.get(app, ())]
         for hook in maybe:
@@ -93,13 +100,10 @@ class Wiring:
     def serves_any(self, units: Iterable[str]) -> bool:
         return not {hook.wire.target for hooks in self._hooks.values() for hook in hooks}.isdisjoint(units)
 
-    def _is_attached(self, unit: str) -> bool:
-        return any(hook.wire.target == unit for node, hooks in self._hooks.items() if node for hook in hooks)
-
     def _places(self, node: str) -> list[Place]:
         if node not in self._known_places:
             found: list[Place] = []
-            pending = [(Place("", (node,), False))]
+            pending = [Place("", (node,), False)]
             for _ in range(MAX_PLACES * 20):
                 if not pending or len(found) == MAX_PLACES:
                     break
