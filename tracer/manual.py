@@ -10,6 +10,7 @@ from tracer.errors import WhatranError
 from tracer.probes.calls import arguments_of
 from tracer.probes.probe import Probe
 from tracer.probes.seam import Function, Passage, Seam, enclosing, standing_in
+from tracer.probes.text import plain
 from tracer.recorder import Recorder
 from tracer.recording import Recording, active, current
 from tracer.records import Event
@@ -28,12 +29,12 @@ def note(text: str = "", /, **fields: object) -> None:
     if (recording := active()) is None:
         return
     values = summarise_all(fields, recording.secrets)
-    if type(text) is not str:
+    if not isinstance(text, str):
         recording.add(Event("note", arguments=recording.value(text), fields=values or None))
     elif not text and (call := enclosing()) and call.event.kind == "tool":
         call.event.fields = {**(call.event.fields or {}), **values}
     else:
-        recording.add(Event("note", text, fields=values or None))
+        recording.add(Event("note", plain(text), fields=values or None))
 
 
 @overload
@@ -45,12 +46,12 @@ def tool(function: Any = None, /, *, name: str | None = None, **fields: object) 
     if function is None or isinstance(function, str):
         return functools.partial(tool, name=function or name, **fields)
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(tool(function.__func__, name=name, **fields))
+        return type(function)(tool(None, name=name, **fields)(function.__func__))
     if not callable(function) or isinstance(function, type):
         raise WhatranError(
             f"whatran.tool takes a function, not a {type(function).__name__}. Put it directly above the `def`."
         )
-    title = str(name or getattr(function, "__name__", type(function).__name__))
+    title = plain(name or getattr(function, "__name__", type(function).__name__))
 
     def begin(recording: Recording, /, *args: object, **kwargs: object) -> Event:
         arguments = arguments_of(recording, function, args, kwargs)
@@ -77,7 +78,7 @@ class step:
         for what, value in (("name", name), ("session", name if session is None else session)):
             if not isinstance(value, str) or not value:
                 raise WhatranError(f'The {what} of a whatran.step must be some text, such as "nightly import".')
-        self._name, self._session = name, session
+        self._name, self._session = plain(name), session and plain(session)
         self._handler: object = None
 
     def __enter__(self) -> None:

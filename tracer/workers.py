@@ -10,6 +10,7 @@ from tracer.errors import WhatranError
 from tracer.probes.jobs import ORIGIN, Origin, read_origin
 from tracer.probes.probe import Probe
 from tracer.probes.seam import hide_wrapper
+from tracer.probes.text import plain
 from tracer.recorder import Recorder
 from tracer.recording import Recording, current
 from tracer.records import Event
@@ -66,7 +67,7 @@ def _hook_celery(signals: ModuleType) -> None:
         request = task.request
         # An eager job is part of the step that asked for it.
         if not request.is_eager and (origin := read_origin((request.headers or {}).get(ORIGIN))):
-            work = _job_step("celery", origin, str(task.name), str(task_id), task.run)
+            work = _job_step("celery", origin, plain(task.name), plain(task_id), task.run)
             running[id(request)] = work, work.__enter__()
 
     def failed(sender: Any, exception: BaseException, **more: object) -> None:
@@ -106,12 +107,12 @@ def _hook_rq(rq: ModuleType) -> None:
         try:
             if origin is None:
                 return perform(job)
-            name, function = str(job.func_name), None
+            name, function = plain(job.func_name), None
             with ExitStack() as stack:
                 try:
                     function = job.func  # An import is no part of the step, unless it fails.
                 finally:
-                    stack.enter_context(_job_step("rq", origin, name, str(job.id), function))
+                    stack.enter_context(_job_step("rq", origin, name, plain(job.id), function))
                 return perform(job)
         except BaseException as error:
             hide_wrapper(error)

@@ -8,6 +8,7 @@ from tracer.probes.calls import arguments_of
 from tracer.probes.jobs import ORIGIN, TRANSPORT, origin_of
 from tracer.probes.probe import Probe
 from tracer.probes.seam import Passage, enclosing
+from tracer.probes.text import plain
 from tracer.recording import Recording
 from tracer.records import Event
 
@@ -44,17 +45,17 @@ def _begin_eager(
 
 
 def _job(recording: Recording, name: str, task: Any, args: Args, kwargs: Kwargs, queue: str = "") -> Event:
-    return Event("job", str(name), queue, arguments_of(recording, task and task.run, args or (), kwargs or {}))
+    return Event("job", plain(name), queue, arguments_of(recording, task and task.run, args or (), kwargs or {}))
 
 
 def _publishing(headers: dict[str, object], routing_key: str | None = None, **more: object) -> None:
     if (passage := enclosing()) and passage.event.kind == "job":
-        passage.event.label = str(routing_key or "")
+        passage.event.label = plain(routing_key or "")
         headers[ORIGIN] = origin_of(passage.recording)
 
 
 def _end(passage: Passage, result: Any) -> None:
-    passage.event.link = str(result.id)
+    passage.event.link = plain(result.id)
 
 
 def _end_eager(passage: Passage, result: Any) -> None:

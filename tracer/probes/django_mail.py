@@ -5,6 +5,7 @@ from types import ModuleType
 from typing import Any
 
 from tracer.probes.probe import Probe
+from tracer.probes.text import plain
 from tracer.recording import Recording
 from tracer.records import Event
 
@@ -26,4 +27,4 @@ def _begin(recording: Recording, _: object, /, *args: object, **kwargs: object) 
 
 def _mail(recording: Recording, message: Any) -> Event:
     addresses = {"from": message.from_email, "to": [*message.to, *message.cc, *message.bcc]}
-    return Event("mail", str(message.subject), arguments=recording.value(addresses))
+    return Event("mail", plain(message.subject), arguments=recording.value(addresses))

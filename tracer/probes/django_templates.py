@@ -5,6 +5,7 @@ from typing import Any
 
 from tracer.probes.probe import Probe
 from tracer.probes.seam import Passage
+from tracer.probes.text import plain
 from tracer.recording import Recording
 from tracer.records import Event
 
@@ -18,12 +19,12 @@ def attach_extends(probe: Probe, tags: ModuleType) -> None:
 
 
 def _begin(recording: Recording, template: Any, /, *args: object, **kwargs: object) -> Event | None:
-    name = str(template.name or "<string>")
+    name = plain(template.name or "<string>")
     # Django draws each form field with several templates of its own.
     return None if name.startswith("django/forms/") else Event("template", name, "django")
 
 
 def _extended(passage: Passage, parent: Any) -> None:
     if event := _begin(passage.recording, parent):
-        event.fields = {"within": str(passage.arguments[0].origin.template_name or "<string>")}
+        event.fields = {"within": plain(passage.arguments[0].origin.template_name or "<string>")}
         passage.recording.add(event)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from tracer.exchange.bodies import HEAD, body_value
 from tracer.probes.seam import Passage
+from tracer.probes.text import plain
 from tracer.recording import Recording
 from tracer.records import Event, Value
 
@@ -19,19 +20,19 @@ def body(content: object, headers: Mapping[str, object], *, is_decoded: bool = F
     if not isinstance(content, bytes):
         return None
     encoding = "" if is_decoded else headers.get("content-encoding", "")
-    return body_value(content[:HEAD], len(content), str(headers.get("content-type", "")), str(encoding))
+    return body_value(content[:HEAD], len(content), str(headers.get("content-type", "")), plain(encoding))
 
 
 def learn(recording: Recording, headers: Mapping[str, object]) -> None:
     """Headers are not recorded, but a key that went out in one must be masked wherever else it appears."""
     for name, value in headers.items():
-        recording.secrets.learn(str(name), value)
+        recording.secrets.learn(plain(name), value)
 
 
 def answered(passage: Passage, status: int, redirected_to: object) -> None:
     passage.event.result = int(status)
     if redirected_to:
-        passage.event.fields = {"redirected_to": str(redirected_to)}
+        passage.event.fields = {"redirected_to": plain(redirected_to)}
 
 
 def received(event: Event, content: object, headers: Mapping[str, object]) -> None:

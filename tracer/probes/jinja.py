@@ -6,6 +6,7 @@ from typing import Any
 from tracer.probes.ourselves import is_our_call
 from tracer.probes.probe import Probe
 from tracer.probes.seam import Passage
+from tracer.probes.text import plain
 from tracer.recording import Recording
 from tracer.records import Event
 
@@ -19,7 +20,7 @@ def attach(probe: Probe, environment: ModuleType) -> None:
 
 
 def _begin(recording: Recording, template: Any, /, *args: object, **kwargs: object) -> Event | None:
-    return None if is_our_call(recording) else Event("template", str(template.name or "<string>"), "jinja")
+    return None if is_our_call(recording) else Event("template", plain(template.name or "<string>"), "jinja")
 
 
 def _begin_sync(recording: Recording, template: Any, /, *args: object, **kwargs: object) -> Event | None:
@@ -31,5 +32,5 @@ def _loaded(passage: Passage, template: Any) -> None:
     # Only a template that is being rendered passes its own name along with the one that it wants.
     parent = passage.arguments[2] if len(passage.arguments) > 2 else None
     if parent and (event := _begin(passage.recording, template)):
-        event.fields = {"within": str(parent)}
+        event.fields = {"within": plain(parent)}
         passage.recording.add(event)

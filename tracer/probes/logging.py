@@ -6,6 +6,7 @@ from typing import Any
 
 from tracer.probes.probe import Probe
 from tracer.probes.seam import Passage
+from tracer.probes.text import plain
 from tracer.recording import Recording
 from tracer.records import Event
 
@@ -21,7 +22,7 @@ def attach(probe: Probe, module: ModuleType) -> None:
 
 def _handled(passage: Passage, _: object) -> None:
     record: logging.LogRecord = passage.arguments[1]
-    name = record.name or ""
+    name = plain(record.name)
     if name == "whatran" or (record.levelno < logging.WARNING and name.startswith(ECHOES)):
         return
     recording, attributes = passage.recording, vars(record)
@@ -29,7 +30,7 @@ def _handled(passage: Passage, _: object) -> None:
     if not attributes.keys() <= STANDARD:
         extra = (key for key in attributes if key not in STANDARD and type(key) is str and not key.startswith("_"))
         fields |= {key: recording.value(attributes[key], key) for key in extra}
-    event = Event("log", label=record.levelname, fields=fields)
+    event = Event("log", label=plain(record.levelname), fields=fields)
     _word(event, record, recording)
     if isinstance(record.exc_info, tuple) and (error := record.exc_info[1]) is not None:
         event.failure = recording.failure(error)

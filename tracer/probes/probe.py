@@ -6,6 +6,7 @@ from collections.abc import Callable, Container
 from typing import Any
 
 from tracer.probes.seam import Begin, End, Function, Passage, Seam
+from tracer.probes.text import plain
 from tracer.recording import Recording
 from tracer.records import Event
 
@@ -37,13 +38,13 @@ class Probe:
             if (told := describe(*args, **kwargs)) is None:
                 return None
             return Event(
-                str(told.kind),
-                str(told.text),
-                str(told.label),
+                plain(told.kind),
+                plain(told.text),
+                plain(told.label),
                 recording.value(told.arguments),
                 recording.value(told.result),
-                {str(key): recording.value(value, str(key)) for key, value in (told.fields or {}).items()} or None,
-                link=str(told.link),
+                {plain(key): recording.value(value, plain(key)) for key, value in (told.fields or {}).items()} or None,
+                link=plain(told.link),
             )
 
         def end(passage: Passage, result: object) -> None:
@@ -78,7 +79,7 @@ class Probe:
     def wrap_overrides(self, base: type, name: str, wrap: Callable[[type], None]) -> None:
         """Call `wrap` with each subclass of `base` that defines `name`, whether it exists now or is defined later."""
 
-        def visit(cls: type) -> None:
+        def visit(cls: type[object]) -> None:
             if cls not in seen:
                 seen.add(cls)
                 if name in vars(cls):

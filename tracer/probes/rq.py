@@ -8,6 +8,7 @@ from tracer.probes.calls import arguments_of
 from tracer.probes.jobs import ORIGIN, TRANSPORT, origin_of
 from tracer.probes.probe import Probe
 from tracer.probes.seam import Passage, enclosing
+from tracer.probes.text import plain
 from tracer.recording import Recording
 from tracer.records import Event
 
@@ -29,17 +30,18 @@ def _function_of(job: Any) -> object:
 
 def _begin(recording: Recording, queue: Any, job: Any, *rest: object, **options: object) -> Event:
     arguments = arguments_of(recording, _function_of(job), job.args, job.kwargs)
-    return Event("job", str(job.func_name), str(queue.name), arguments)
+    return Event("job", plain(job.func_name), plain(queue.name), arguments)
 
 
 def _end(passage: Passage, job: Any) -> None:
-    passage.event.link = str(job.id)  # not sooner: asking for it makes one up, which RQ would take for the app's choice
+    # Not sooner: asking for the id makes one up, which RQ would take for the app's choice.
+    passage.event.link = plain(job.id)
 
 
 def _sent_many(passage: Passage, jobs: list[Any]) -> None:
     for job in jobs:
         event = _begin(passage.recording, passage.arguments[0], job)
-        event.link = str(job.id)
+        event.link = plain(job.id)
         passage.recording.add(event)
 
 

@@ -5,6 +5,7 @@ from email.parser import HeaderParser
 from types import ModuleType
 
 from tracer.probes.probe import Probe
+from tracer.probes.text import plain
 from tracer.recording import Recording
 from tracer.records import Event
 
@@ -29,4 +30,4 @@ def _begin(
     text = head if isinstance(head, str) else str(head, "utf-8", "replace")
     subject = HeaderParser(policy=email.policy.default).parsestr(text).get("subject", "")
     addresses = {"from": from_addr, "to": [to_addrs] if isinstance(to_addrs, str) else to_addrs}
-    return Event("mail", str(subject), arguments=recording.value(addresses))
+    return Event("mail", plain(subject), arguments=recording.value(addresses))

@@ -23,7 +23,8 @@ def query(recording: Recording, layer: str, statement: str, parameters: object =
 
 def count_rows(event: Event, cursor: Any) -> None:
     """Take the count from a DB-API cursor that has just run the event's query."""
-    if isinstance(cursor, getattr(sys.modules.get("sqlite3"), "Cursor", ())) and cursor.description:
+    is_sqlite = isinstance(cursor, getattr(sys.modules.get("sqlite3"), "Cursor", ()))
+    if is_sqlite and cursor.description:
         _unfetched[cursor] = event  # SQLite finds each row only when it is asked for it
     elif type(count := cursor.rowcount) is int and count >= 0:
         event.result = count

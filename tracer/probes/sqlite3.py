@@ -17,12 +17,12 @@ from tracer.records import Event
 def attach(probe: Probe, sqlite3: ModuleType) -> None:
     for owner in (sqlite3.Connection, sqlite3.Cursor):
         for name in ("execute", "executemany", "executescript"):
-            probe.wrap(owner, name, "sql", _begin, _end, covers=SQL, put=_put_in_builtin)
+            probe.wrap(owner, name, "sql", _begin, _end, covers=SQL, put=put_in_builtin)
     for name in FETCHES:
-        probe.wrap(sqlite3.Cursor, name, end=partial(_fetched, name), put=_put_in_builtin)
+        probe.wrap(sqlite3.Cursor, name, end=partial(_fetched, name), put=put_in_builtin)
 
 
-def _put_in_builtin(owner: type, name: str, function: object) -> None:
+def put_in_builtin(owner: type, name: str, function: object) -> None:
     """Do what setattr does, to a class written in C, which refuses it.
 
     The usual way, a subclass handed to `connect`, would change the type of the app's connections, and would miss the
