@@ -1,0 +1,104 @@
+"""A session that has been ranked once, and can be fitted to any budget in any format."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Protocol
+
+from indexer import Index
+from renderers.document import Document, Omitted
+from renderers.formats import renderer
+from renderers.tokens import vocabulary
+from tracer.outcomes import Severity, severity
+from tracer.redaction import Rules
+from tracer.settings import Settings
+from whatran.assembler import findings, ranking
+from whatran.assembler.candidates import Pool
+from whatran.assembler.changes import uncommitted
+from whatran.assembler.code import Code
+from whatran.assembler.effects import Effects
+from whatran.assembler.fitting import Choice, Offer, Ranking, fit
+from whatran.assembler.focus import Focus
+from whatran.assembler.notes import notes
+from whatran.assembler.scope import Scope
+from whatran.assembler.sources import Sources
+from whatran.assembler.timeline import Timeline
+from whatran.assembler.wording import clip
+
+ADVICE = "Raise --budget, name a --step, or run `whatran unit NAME`."
+ESTIMATE = "Token counts are estimates."
+
+
+class Section(Protocol):
+    def offers(self) -> Iterator[Offer]:
+        """What it has for the document."""
+
+    def fill(self, document: Document, choice: Choice) -> None:
+        """Add what was chosen, and count what was not."""
+
+
+class Briefing:
+    """It reads from the index as it goes, so keep that open, and use it from one thread."""
+
+    def __init__(self, scope: Scope, index: Index, settings: Settings, focus: str | None = None) -> None:
+        self.scope, self.settings, self.focus = scope, settings, Focus(focus)
+        self.pool = Pool(scope, Sources(scope.session, index, Rules(extra=settings.redact)), index, settings.depth)
+        self.leads = findings.find(self.pool)
+        """Findings. More may be added before the first document is asked for."""
+
+    def document(self, budget: int | None = None, format: str | None = None) -> Document:
+        """The best document that fits. The settings give what is not named."""
+        budget, format = budget or self.settings.budget, format or self.settings.format
+        renderer(format)
+        sections, offers = self._offered
+        offers.reach(budget)  # while the vocabulary loads
+        tokenizer = vocabulary(self.settings.encoding).tokenizer()
+        session, steps = self.scope.session, self.scope.steps.values()
+        generated_at = datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+        failed_count = sum(severity(step) is Severity.FAILED for step in steps)
+        said = [*notes(self.scope, has_checkout=self.pool.has_checkout), *[ESTIMATE] * tokenizer.estimates]
+
+        def compose(choice: Choice, whole: bool) -> Document:
+            document = Document(
+                session_id=session.id,
+                generated_at=generated_at,
+                estimated=tokenizer.estimates,
+                format=format,
+                title=clip(session.title, 80),
+                request_count=len(steps),
+                failed_count=failed_count,
+                subject=self.scope.subject,
+                notes=list(said),
+                omitted=Omitted(advice=ADVICE),
+            )
+            for section in sections:
+                section.fill(document, choice)
+            document.omitted.tokens = int(float(f"{document.omitted.tokens + 10:.2g}"))
+            if whole:
+                document.omitted = Omitted()
+            return document
+
+        return fit(offers, compose, budget, tokenizer)
+
+    def explain(self, document: Document) -> Iterator[str]:
+        """A line for each unit, best first, on why it got its level in one of this briefing's documents."""
+        return self._code.explain(document)
+
+    @cached_property
+    def _code(self) -> Code:
+        if not self.settings.depth:
+            return Code(self.pool, [])
+        changes = uncommitted(self.settings.code_roots())
+        ranking.rank(ranking.Evidence(self.pool, self.leads, self.focus, changes))
+        return Code(self.pool, list(self.pool.candidates.values()))
+
+    @cached_property
+    def _offered(self) -> tuple[list[Section], Ranking]:
+        # Steps refer to the units that are shown, and side effects to the steps.
+        sections: list[Section] = [
+            findings.Findings(self.leads),
+            self._code,
+            Timeline(self.pool, self.focus),
+            Effects(self.pool),
+        ]
+        return sections, Ranking(offer for section in sections for offer in section.offers())

@@ -1,0 +1,223 @@
+"""The few facts that go at the top. Each says only what was recorded, and gives its evidence."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from renderers.document import Document, Finding
+from tracer.records import Event, Failure, Frame, Place, Step
+from whatran.assembler.candidates import Pool, chain
+from whatran.assembler.facts import show_event
+from whatran.assembler.fitting import Choice, Offer, growing
+from whatran.assembler.provenance import first_appearance, suspects
+from whatran.assembler.wording import clip, short_name, show, show_failure, show_named, show_sql
+
+MANY_QUERIES = 5
+SLOW_MS = 200
+OF_A_KIND = 3
+"""No more findings of one kind are made. The timeline has the rest."""
+NAME = re.compile(r"[^\W\d]\w*")
+
+
+@dataclass(eq=False)
+class Lead:
+    """A finding, with its worth and the line that it points at."""
+
+    kind: str
+    worth: float
+    step: int
+    summary: str
+    evidence: list[str] = field(default_factory=list)
+    place: Place | None = None
+    remark: str = ""
+    """For that line of the source."""
+    unit: str | None = None
+
+    def finding(self, limit: int) -> Finding:
+        evidence = [clip(text, limit) for text in self.evidence if text]
+        return Finding(self.kind, clip(self.summary, limit), evidence, self.step, self.unit)
+
+    def text(self, limit: int) -> str:
+        finding = self.finding(limit)
+        return "  - ".join([finding.summary, *finding.evidence])
+
+
+class Observer:
+    """Looks at one step."""
+
+    def __init__(self, pool: Pool, number: int) -> None:
+        self.pool, self.number, self.step = pool, number, pool.scope.steps[number]
+
+    def exception(self) -> Iterator[Lead]:
+        for failure, who in ((self.step.failure, "Step"), (self.step.background_failure, "A background task of step")):
+            if failure is None:
+                continue
+            origin = _origin(failure)
+            frame = _innermost(origin) or _innermost(failure)
+            evidence = [f"It began as {show_failure(origin)}"] * (origin is not failure)
+            last = origin.frames[-1] if origin.frames else None
+            library = f"{last.place.file}:{short_name(last.place.qualname)}" if last and not last.in_app else ""
+            if frame:
+                verb = f"Raised in {library}, called from" if library else "Raised in"
+                evidence += [f"{verb} {self.quote(frame.place)}", self.values_on(frame)]
+            elif library:
+                evidence.append(f"Raised in {library}, with no frame of the app's")
+            summary = f"{who} {self.number} raised {show_failure(failure)}"
+            yield self.lead("exception", 30, summary, evidence, frame.place if frame else None, f"raised {origin.type}")
+
+    def validation(self) -> Iterator[Lead]:
+        failures = (self.step.failure, *(event.failure for event in self.step.events))
+        for invalid in (each.invalid for failure in failures for each in chain(failure) if each.invalid):
+            fields = ", ".join(dict.fromkeys(each.field for each in invalid))
+            evidence = [f"{each.field}: {each.problem}, got {show(each.input, 60)}" for each in invalid[:3]]
+            yield self.lead("validation", 20, f"Validation refused {fields} in step {self.number}", evidence)
+
+    def unfinished(self) -> Iterator[Lead]:
+        if self.step.state == "unfinished":
+            summary = f"Step {self.number} had not finished after {self.step.duration_ms / 1000:.1f} s"
+            frame = next((frame for frame in reversed(self.step.waiting) if frame.in_app), None)
+            evidence = [f"It waits in {self.quote(frame.place)}", self.values_on(frame)] if frame else []
+            open_calls = (
+                e for e in self.step.events[-1:] if e.duration_ms is None and e.kind in ("sql", "http", "tool")
+            )
+            evidence += [f"No answer yet to {event.kind} {show_event(event, 120)}" for event in open_calls]
+            worth = 3 if self.step.status else 30  # a stream that has answered may be meant to stay open
+            yield self.lead("unfinished", worth, summary, evidence, frame.place if frame else None, "waits here")
+
+    def swallowed(self) -> Iterator[Lead]:
+        reported = {(each.type, each.message) for each in chain(self.step.failure)}
+        for event in self.step.events:
+            if (
+                event.kind == "exception"
+                and (failure := event.failure)
+                and (failure.type, failure.message) not in reported
+            ):
+                frame = _innermost(failure)
+                evidence = [f"Raised in {self.quote(frame.place)}"] if frame else []
+                if event.place and (not frame or frame.place.qualname != event.place.qualname):
+                    evidence.append(f"Caught in {self.where(event.place)}")
+                summary = f"Step {self.number} caught {show_failure(failure)}"
+                place = frame.place if frame else event.place
+                yield self.lead("swallowed", 3, summary, evidence, place, f"raised {failure.type} (caught)")
+
+    def failed_calls(self) -> Iterator[Lead]:
+        for event in self.step.events:
+            refused = event.kind == "http" and isinstance(event.result, int) and event.result >= 400
+            if refused or (event.failure and event.kind not in ("exception", "log")):
+                what = "query" if event.kind == "sql" else f"{event.kind} call"
+                yield self.about(event, "failed_call", 10, f"Step {self.number} had a failed {what}")
+
+    def repeated_queries(self) -> Iterator[Lead]:
+        reads = [e for e in self.step.events if e.kind == "sql" and e.text.lstrip()[:6].upper() == "SELECT"]
+        for (text, place), count in Counter((event.text, event.place) for event in reads).most_common(OF_A_KIND):
+            if count >= MANY_QUERIES:
+                least = "at least " * any("sql" in what for what in self.step.cuts)
+                summary = f"Step {self.number} ran one query {least}{count} times from one line (N+1)"
+                evidence = [show_sql(text, 120), f"From {self.quote(place)}" if place else ""]
+                yield self.lead("repeated_query", 6, summary, evidence, place, f"{least}{count} queries")
+
+    def slow_call(self) -> Iterator[Lead]:
+        slowest = max(self.step.events, key=lambda event: event.duration_ms or 0, default=None)
+        if (
+            slowest
+            and (took := slowest.duration_ms or 0) >= SLOW_MS
+            and self.step.duration_ms >= took >= self.step.duration_ms / 4
+        ):
+            what = "query" if slowest.kind == "sql" else f"{slowest.kind} call"
+            summary = f"One {what} took {took:.0f} of step {self.number}'s {self.step.duration_ms:.0f} ms"
+            yield self.about(slowest, "slow", 6, summary)
+
+    def suspect_value(self) -> Iterator[Lead]:
+        if self.number != self.pool.scope.subject or not self.step.failure:
+            return
+        origin = _origin(self.step.failure)
+        if frame := _innermost(origin):
+            for name, value in suspects(origin, frame, self.pool.sources.line(self.step, frame.place)):
+                found = first_appearance(value, self.pool.scope)
+                if found and (found.step != self.number or found.place):
+                    summary = f"{name}={show(value, 60)} at the failure; that value first appears in step {found.step}"
+                    lead = Observer(self.pool, found.step).lead("value", 10, summary, [], found.place)
+                    lead.evidence = [f"{found.how} {lead.unit or ''} {found.context}".replace("  ", " ").strip()]
+                    lead.worth = 10
+                    yield lead
+
+    def lead(
+        self, kind: str, worth: float, summary: str, evidence: list[str], place: Place | None = None, remark: str = ""
+    ) -> Lead:
+        worth *= self.pool.scope.relevance(self.number)
+        unit = self.pool.name(self.number, place) if place else None
+        return Lead(kind, worth, self.number, summary, evidence, place, clip(remark, 80), unit and clip(unit, 200))
+
+    def about(self, event: Event, kind: str, worth: float, summary: str) -> Lead:
+        evidence = [show_event(event, 120), f"From {self.quote(event.place)}" if event.place else ""]
+        return self.lead(kind, worth, summary, evidence, event.place)
+
+    def where(self, place: Place) -> str:
+        return f"{self.pool.name(self.number, place) or place.file} line {place.line}"
+
+    def quote(self, place: Place) -> str:
+        return ": ".join(filter(None, (self.where(place), self.pool.sources.line(self.step, place))))
+
+    def values_on(self, frame: Frame) -> str:
+        """The locals that the frame's line names."""
+        names = NAME.findall(self.pool.sources.line(self.step, frame.place))
+        values = {name: value for name, value in (frame.locals or {}).items() if name in names and name != "self"}
+        return f"There, {show_named(values, 50)}" if values else ""
+
+
+LOOKS: tuple[Callable[[Observer], Iterator[Lead]], ...] = (
+    Observer.exception,
+    Observer.validation,
+    Observer.unfinished,
+    Observer.suspect_value,
+    Observer.failed_calls,
+    Observer.swallowed,
+    Observer.repeated_queries,
+    Observer.slow_call,
+)
+
+
+def find(pool: Pool) -> list[Lead]:
+    """The leads of a session, best first. What happens in many steps is reported for the one that matters most."""
+    scope = pool.scope
+    numbers = sorted(scope.steps, key=lambda number: (-scope.relevance(number), scope.distance(number)))
+    observers = [Observer(pool, number) for number in numbers if _is_eventful(scope.steps[number])]
+    leads: list[Lead] = []
+    for look in LOOKS:
+        distinct: dict[object, Lead] = {}
+        for lead in (lead for observer in observers for lead in look(observer)):
+            distinct.setdefault((lead.place, lead.remark[:6]) if lead.place else tuple(lead.evidence), lead)
+            if len(distinct) == OF_A_KIND:
+                break
+        for rank, lead in enumerate(distinct.values(), 1):
+            lead.worth /= rank
+            leads.append(lead)
+    return sorted(leads, key=lambda lead: -lead.worth)
+
+
+class Findings:
+    def __init__(self, leads: list[Lead]) -> None:
+        self.leads = leads
+
+    def offers(self) -> Iterator[Offer]:
+        return (growing(lead, lead.worth, lead.text, 160, 6) for lead in self.leads)
+
+    def fill(self, document: Document, choice: Choice) -> None:
+        document.findings = [lead.finding(choice[lead]) for lead in self.leads if lead in choice]
+        document.omitted.details += len(self.leads) - len(document.findings)
+
+
+def _is_eventful(step: Step) -> bool:
+    return bool(step.failure or step.background_failure or step.events or step.state == "unfinished")
+
+
+def _origin(failure: Failure) -> Failure:
+    """The exception that the others were raised from. One that was merely being handled is not a cause."""
+    while (behind := next(iter(failure.group), None if failure.cause_is_context else failure.cause)) is not None:
+        failure = behind
+    return failure
+
+
+def _innermost(failure: Failure) -> Frame | None:
+    return next((frame for frame in reversed(failure.frames) if frame.in_app), None)
