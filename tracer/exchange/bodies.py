@@ -10,6 +10,7 @@ import msgspec
 
 from tracer.records import TEXT, TYPE, Value
 from tracer.redaction.masks import KEPT, held
+from tracer.values.readers import BINARY
 
 HEAD = 64 * 1024
 """The bytes of a body that are held. A longer one is shown as the text of its start."""
@@ -20,7 +21,7 @@ TEXT_BYTES = 4 * KEPT
 Format = Literal["json", "form", "multipart", "events", "text", "binary"]
 TEXTUAL = re.compile(r"^text/|xml|javascript|graphql|yaml|toml|csv|sql|json|^$")
 CHARSET = re.compile(r"charset=\"?([\w-]{1,30})")
-CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+
 
 _decode_json = msgspec.json.Decoder().decode
 
@@ -57,7 +58,7 @@ def body_value(head: bytes, size: int, content_type: str, encoding: str = "") ->
         except (ValueError, RecursionError):
             pass
     charset = _charset(content_type)
-    if form in ("binary", "multipart") or (charset == "utf-8" and CONTROL.search(head, 0, KEPT)):
+    if form in ("binary", "multipart") or (charset == "utf-8" and BINARY.search(head, 0, KEPT)):
         return named(size, media)
     if form == "form" and len(head) == size and b"=" in head and not head.startswith((b"{", b"[", b"<")):
         return _form(head.decode(charset, "replace"), charset)

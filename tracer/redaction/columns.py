@@ -18,6 +18,7 @@ TOKEN = re.compile(
       | [(),;]""",
     re.VERBOSE,
 )
+COMPARED = re.compile(r""" ?= ?([A-Za-z_"`][\w."`]{0,100}+)""")
 STATEMENT = re.compile(r"(?i:insert|replace|update|select|delete|alter|create|with)\s")
 # A value that follows one of these still belongs to the name before it.
 CONNECTIVES = frozenset({"in", "is", "not", "like", "ilike", "any", "between", "by", "escape", "e", "n", "x", "binary"})
@@ -33,12 +34,39 @@ class Slot(NamedTuple):
     end: int
 
 
+class _Insert:
+    """Follows an INSERT, whose values belong to the columns that it listed before them."""
+
+    def __init__(self) -> None:
+        self._columns: list[str] = []
+        self._is_listing = False
+        self._depth: int | None = None
+        """How many brackets deep the values are, while they last."""
+        self._field = 0
+
+    def column(self, depth: int) -> str:
+        is_value = self._depth is not None and depth >= self._depth and self._field < len(self._columns)
+        return self._columns[self._field] if is_value else ""
+
+    def word(self, word: str, depth: int) -> None:
+        lowered = word.lower()
+        if lowered == "into":
+            self._columns, self._is_listing, self._depth = [], True, None
+        elif lowered == "values" or (lowered == "select" and self._is_listing):
+            self._is_listing, self._depth, self._field = False, depth + (lowered == "values"), 0
+        elif self._is_listing:
+            self._columns += [word] if depth else []
+        elif self._depth is not None and (depth < self._depth or (depth == self._depth and lowered == "from")):
+            self._depth = None
+
+    def sign(self, sign: str, depth: int) -> None:
+        if depth == self._depth and sign in "(,":
+            self._field = self._field + 1 if sign == "," else 0
+
+
 def slots(statement: str) -> Iterator[Slot]:
-    column, previous = "", ""
+    column, position, insert = "", 0, _Insert()
     outer: list[str] = []  # the column that was current at each open bracket
-    listed: list[str] = []  # the names in the brackets before VALUES
-    inserting = in_rows = False
-    position = field = 0
     for token in TOKEN.finditer(statement):
         kind, text = token.lastgroup, token[0]
         if kind in ("literal", "parameter"):
@@ -47,35 +75,21 @@ def slots(statement: str) -> Iterator[Slot]:
                 name = text[2:-2] if text.startswith("%(") else "" if text[0] == "%" else text[1:]
                 key = int(name) - 1 if name.isdecimal() and len(name) < 10 else name or position
                 position += not name
-            owner = listed[field] if in_rows and outer and field < len(listed) else column
-            yield Slot(owner, key, *token.span())
+            after = COMPARED.match(statement, token.end())
+            yield Slot(insert.column(len(outer)) or (after[1] if after else column), key, *token.span())
         elif kind == "word":
-            word = text.strip('"`')
-            lowered = word.lower()
-            if lowered == "into" and not outer:
-                inserting, listed = True, []
-            elif inserting and lowered in ("values", "select") and not outer:
-                in_rows = lowered == "values"
-                inserting = not in_rows
-            elif inserting and len(outer) == 1 and lowered != "values" and previous in ("(", ","):
-                listed.append(word)
-            elif in_rows and not outer:
-                in_rows = False
-            if lowered not in CONNECTIVES:
-                # A function's name is forgotten at its bracket, so that `token = lower(?)` stays with `token`.
-                is_call = statement.startswith("(", token.end())
-                column = column if is_call else "password" if lowered == "identified" else word
-        elif text == "(":
-            field = field if outer else 0
-            outer.append(column)
-        elif text == ")" and outer:
-            outer.pop()
-        elif text == ",":
-            field += len(outer) == 1
-            column = outer[-1] if outer else ""
-        elif text == ";":
-            column, inserting, in_rows = "", False, False
-        previous = text
+            insert.word(word := text.strip('"`'), len(outer))
+            # A function's name is passed over, so that `token = lower(?)` stays with `token`.
+            if word.lower() not in CONNECTIVES and not statement.startswith("(", token.end()):
+                column = "password" if word.lower() == "identified" else word
+        elif kind != "skipped":
+            if text == "(":
+                outer.append(column)
+            elif text == ")":
+                del outer[-1:]
+            else:
+                column = outer[-1] if outer else ""
+            insert.sign(text, len(outer))
 
 
 def by_column(text: str, names: Names) -> list[Span]:

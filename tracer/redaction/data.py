@@ -1,11 +1,14 @@
 """The two walks over JSON data that scrubbing makes: one to read it, and one to change what has to be changed."""
 
 import math
+import re
+from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from tracer.records import MORE, TYPE, Value
 from tracer.redaction.masks import KEPT, held
+from tracer.redaction.names import Names
 
 if TYPE_CHECKING:
     from tracer.redaction.secrets import Secrets
@@ -19,6 +22,8 @@ DEPTH = 12
 LEARNT_FROM = 40_000
 """More values than a body that was held whole can have."""
 
+FIELD = re.compile(r"[a-z_]{1,20}")
+
 
 def number(value: int, texts: set[str]) -> Value:
     """A large integer in a form that can be stored."""
@@ -28,10 +33,12 @@ def number(value: int, texts: set[str]) -> Value:
     return value if value.bit_length() < 64 else text
 
 
-def is_pair(items: list[Any], secrets: "Secrets") -> str:
-    """The placeholder for the second of two items, if the first is a secret name, as in a list of headers."""
-    name = items[0]
-    return secrets.names.mask(name) if type(name) is str and len(name) < 40 else ""
+def pair_mask(items: Sequence[Any], names: Names, *, in_list: bool) -> str:
+    """The placeholder for the second of two items, if the first is its secret name, as in a list of headers."""
+    name, value = items
+    # On its own, a pair such as ["password", "email"] is more likely a list of fields.
+    is_field = not in_list and type(value) is str and FIELD.fullmatch(value)
+    return names.mask(name) if type(name) is str and len(name) < 40 and not is_field else ""
 
 
 class Reading:
@@ -53,12 +60,12 @@ class Reading:
         self._room = ITEMS
         return self._any(value, DEPTH)
 
-    def _any(self, value: Value, depth: int) -> Value:
+    def _any(self, value: Value, depth: int, in_list: bool = False) -> Value:
         kind = type(value)
         if kind is dict:
             return self._dict(value, depth)
         if kind is list or kind is tuple:
-            return self._list(value, depth)
+            return self._list(value, depth, in_list)
         if kind is str:
             self.texts.add(value := held(value))
         elif kind is int:
@@ -99,15 +106,15 @@ class Reading:
                 record[key] = secrets.hide(mask, record[key])
         return record
 
-    def _list(self, items: Any, depth: int) -> Value:
-        if len(items) == 2 and depth < DEPTH and (mask := is_pair(items, self._secrets)) and is_named(items[1]):
+    def _list(self, items: Any, depth: int, in_list: bool) -> Value:
+        if len(items) == 2 and (mask := pair_mask(items, self._secrets.names, in_list=in_list)):
             items = [items[0], self._secrets.hide(mask, items[1])]
         shown = []
         for item in items[: LIST_ITEMS if depth else 0]:
             if self._room <= 0:
                 break
             self._room -= 1
-            shown.append(self._any(item, depth - 1))
+            shown.append(self._any(item, depth - 1, True))
         if len(shown) < len(items):
             shown.append({MORE: self._leave(items[len(shown) :], len(items) - len(shown))})
         return shown
@@ -129,11 +136,6 @@ class Reading:
             elif type(value) is list:
                 waiting += value
         return count
-
-
-def is_named(value: Value) -> bool:
-    """Whether the second of a pair may be a value, and is not just the next in a list of field names."""
-    return not (type(value) is str and len(value) < 20 and value.replace("_", "").isalpha() and value.islower())
 
 
 def replaced(value: Value, changes: dict[str, str]) -> Value:

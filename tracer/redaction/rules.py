@@ -71,7 +71,7 @@ class Rules:
         for name, value in params.items():
             if (mask := self.names.mask(name)) and (secret := _parameter_text(value)):
                 # A whole segment is tried first, so that a short code does not take other parts of the path with it.
-                whole = re.sub(rf"(?<![^/]){re.escape(secret)}(?![^/])", mask, path)
+                whole = re.sub(rf"(?<![^/])0*+{re.escape(secret.lstrip('0'))}(?![^/])", mask, path)
                 path = whole if whole != path else path.replace(secret, mask) if secret in path else f"/{mask}"
         if not self.suspects({path, f"?{query}"}):
             return path, query

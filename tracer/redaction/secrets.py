@@ -128,11 +128,11 @@ class Secrets:
         return shown
 
     def _hide_field(self, mask: str, record: dict[str, Value], key: str, depth: int) -> tuple[str, Value]:
-        value, kind = record[key], record.get(TYPE)
+        value, kind, key = record[key], record.get(TYPE), str(key)
         is_object = type(kind) is str
         if (key == MORE and type(value) is int) or (is_object and (key == TYPE or kind in HARMLESS_TYPES)):
             return key, value
-        if not is_object and not FIELD_NAME.fullmatch(key := str(key)):
+        if not is_object and not FIELD_NAME.fullmatch(key):
             # A table of tokens has them as its keys.
             key = self._hide_text(mask, key[:KEPT]) if len(key) >= DISTINCTIVE else key
         elif own := self.names.mask(key):

@@ -153,6 +153,8 @@ def _named(node: ast.AST) -> Iterator[tuple[str, ast.expr, bool]]:
             yield from ((_name(target), value, True) for target in targets)
         case ast.AnnAssign(target=target, value=ast.expr() as value) | ast.NamedExpr(target=target, value=value):
             yield _name(target), value, True
+        case ast.keyword(arg="auth", value=ast.Tuple(elts=[_, password])):
+            yield "password", password, True
         case ast.keyword(arg=str(name), value=value):
             yield name, value, True
         case ast.Dict(keys=keys, values=values):

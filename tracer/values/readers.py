@@ -28,8 +28,8 @@ MACHINERY = sys.stdlib_module_names | frozenset(
     requests rq sentry_sdk sqlalchemy sqlmodel starlette structlog tracer trio urllib3 uvicorn uvloop werkzeug
     """.split()  # noqa: SIM905
 )
-BOOKKEEPING = frozenset({"_sa_instance_state", "_state", "_prefetched_objects_cache", "_django_version", "__weakref__"})
-DATA_MARKS = ("__dataclass_fields__", "__attrs_attrs__", "__pydantic_fields__", "_meta", "_sa_class_manager")
+BOOKKEEPING = frozenset({"_state", "_prefetched_objects_cache", "_django_version", "__weakref__"})
+DATA_MARKS = ("__dataclass_fields__", "__attrs_attrs__", "__pydantic_fields__", "_meta")
 
 
 class Form(Enum):
@@ -99,6 +99,8 @@ def _choose(kind: type) -> tuple[Form, Callable[[Any], Any] | None]:
             return Form.FIELDS, lambda value: dict(zip(fields, tuple.__iter__(value), strict=False))
         if any(base is container for container in (list, tuple, set, frozenset, deque)):
             return Form.ITEMS, base
+    if _inherited(kind, "_sa_class_manager") is not None:
+        return Form.FIELDS, _mapped(kind)
     is_data = "msgspec.Struct" in bases or any(_inherited(kind, mark) is not None for mark in DATA_MARKS)
     if package(kind) in MACHINERY and not is_data:
         return Form.FIELDS, None
@@ -137,6 +139,21 @@ def _stored(kind: type) -> Callable[[Any], dict[str, Any]]:
                 pass
         if type(extra) is MemberDescriptorType and type(more := extra.__get__(value)) is dict:
             fields.update(more)
+        return fields
+
+    return read
+
+
+def _mapped(kind: type) -> Callable[[Any], dict[str, Any]]:
+    """For SQLAlchemy's objects, whose dictionary holds only what is loaded. After a commit, that is nothing."""
+    stored = _stored(kind)
+
+    def read(value: Any) -> dict[str, Any]:
+        fields = stored(value)
+        state = fields.pop("_sa_instance_state", None)
+        if state is not None and state.expired and state.key:
+            key = state.key[1]
+            return {"primary key": key[0] if len(key) == 1 else key, "expired": True} | fields
         return fields
 
     return read

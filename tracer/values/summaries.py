@@ -7,9 +7,9 @@ from typing import Any
 
 from tracer.records import MORE, TEXT, TYPE, Value
 from tracer.redaction import Secrets
-from tracer.redaction.data import LARGE, is_named, is_pair, number
+from tracer.redaction.data import LARGE, number, pair_mask
 from tracer.redaction.masks import KEPT, held
-from tracer.values.readers import Form, Reader, reader_for, readers
+from tracer.values.readers import BINARY, Form, is_exactly, reader_for, readers
 
 ROOM = 16
 """How many containers one summary may open. Each gives half of what is left to the next one inside it."""
@@ -68,7 +68,7 @@ def _summary(value: Any, secrets: Secrets, room: int, above: Above) -> Value:
     if kind is float:
         return value if math.isfinite(value) else repr(value)
     # A class is looked up by its id, because hashing it would ask its metaclass.
-    name, form, read, _ = reader = readers.get(id(kind)) or reader_for(kind)
+    name, form, read, _ = readers.get(id(kind)) or reader_for(kind)
     if read is None:
         return {TYPE: name}
     try:
@@ -85,7 +85,7 @@ def _summary(value: Any, secrets: Secrets, room: int, above: Above) -> Value:
             return {TYPE: name, **_fields(fields, secrets, room, (*above, identity))}
         if form is MAPPING_FORM:
             return _mapping(name, read(value), secrets, room, (*above, identity))
-        return _items(reader, value, secrets, room, (*above, identity))
+        return _items(read, value, secrets, room, (*above, identity))
     except Exception:
         # It is half built, or another thread is changing it.
         return {TYPE: name or "container"}
@@ -163,26 +163,35 @@ def _key(key: object, secrets: Secrets, position: int) -> str:
     return summary if type(summary) is str else held(repr(summary))
 
 
-def _items(reader: Reader, value: Any, secrets: Secrets, room: int, above: Above) -> Value:
-    base: Any = reader.read
-    size = base.__len__(value)
-    items = list(islice(base.__iter__(value), ITEMS if room else 0))
-    shown = []
-    if size == 2 and len(above) > 1 and items:
-        items = [
-            item[:KEPT].decode(errors="replace") if type(item) is bytes and len(item) < KEPT else item for item in items
-        ]
-        if (mask := is_pair(items, secrets)) and is_named(items[1]):
-            return [_seen(items[0], secrets), _hidden(mask, items[1], secrets, 0, above)]
+def _items(base: Any, value: Any, secrets: Secrets, room: int, above: Above) -> Value:
+    """`base` is the builtin class whose methods give the items."""
+    shown: list[Value] = []
     inner = room // 2
-    for item in items:
-        summary = _summary(item, secrets, inner, above)
-        if _is_open(summary):
+    for item in list(islice(base.__iter__(value), ITEMS if room else 0)):
+        if (type(item) is tuple or type(item) is list) and len(item) == 2 and (pair := _pair(item, secrets)):
+            shown.append(pair)
+            continue
+        if _is_open(summary := _summary(item, secrets, inner, above)):
             if not inner:
                 break
-            # Pairs are halves of a mapping, and cost no more than its fields would.
-            inner //= 1 if type(item) is tuple and len(item) == 2 and inner < 4 else 2
+            inner //= 2
         shown.append(summary)
-    if size > len(shown):
-        shown.append({MORE: size - len(shown)})
+    if (more := base.__len__(value) - len(shown)) > 0:
+        shown.append({MORE: more})
+    elif len(shown) == 2 and (mask := pair_mask(shown, secrets.names, in_list=False)):
+        shown[1] = secrets.hide(mask, shown[1])
     return shown
+
+
+def _pair(pair: Any, secrets: Secrets) -> list[Value] | None:
+    """A name and a simple value, as in a list of headers. It is a field in all but form, so it takes no room."""
+    name, value = (item.decode(errors="replace") if _is_short_bytes(item) else item for item in pair)
+    if mask := pair_mask((name, value), secrets.names, in_list=True):
+        return [_seen(name, secrets), _hidden(mask, value, secrets, 1, ())]
+    if type(name) is str and is_exactly(value, str, int, float, bool):
+        return [_summary(name, secrets, 0, ()), _summary(value, secrets, 0, ())]
+    return None
+
+
+def _is_short_bytes(value: Any) -> bool:
+    return type(value) is bytes and len(value) < KEPT and not BINARY.search(value)

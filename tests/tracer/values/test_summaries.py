@@ -1,0 +1,235 @@
+"""What a summary shows, and that making one runs none of the app's code."""
+
+import collections
+import dataclasses
+import datetime as dt
+import decimal
+import enum
+import json
+import pathlib
+import subprocess
+import sys
+import uuid
+import zoneinfo
+
+import attrs
+import msgspec
+import pydantic
+import pytest
+import sqlalchemy as sa
+from sqlalchemy import orm
+from starlette.datastructures import FormData, Headers
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+
+from tracer.redaction import Rules, Secrets
+from tracer.values import summarise, summarise_all, summarise_result
+
+RULES = Rules()
+MASKED = "[masked: password]"
+
+
+def summary(value, name=""):
+    return summarise(value, Secrets(RULES), name)
+
+
+class Colour(enum.StrEnum):
+    RED = "r"
+
+
+class Plain:
+    def __init__(self, name, password):
+        self.name, self.password = name, password
+
+
+FIELDS = [("name", str), ("password", str)]
+USERS = [
+    type("User", (Plain,), {}),
+    dataclasses.make_dataclass("User", FIELDS),
+    dataclasses.make_dataclass("User", FIELDS, slots=True),
+    attrs.make_class("User", ["name", "password"], slots=True),
+    msgspec.defstruct("User", FIELDS),
+    pydantic.create_model("User", name=(str, ...), password=(str, ...)),
+    pydantic.create_model("User", __config__={"extra": "allow"}, name=(str, ...)),
+    collections.namedtuple("User", "name password"),
+]
+
+
+@pytest.mark.parametrize("user", USERS)
+def test_an_object_shows_its_fields(user):
+    assert summary(user(name="ann", password="pw")) == {"@": "User", "name": "ann", "password": MASKED}
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (dt.datetime(2027, 1, 2, 3, 4, tzinfo=dt.UTC), "2027-01-02T03:04:00+00:00"),
+        (dt.datetime(2027, 1, 2, tzinfo=zoneinfo.ZoneInfo("Asia/Tokyo")), "2027-01-02T00:00:00+09:00"),
+        (dt.date(2027, 1, 2), "2027-01-02"),
+        (dt.time(3, 4), "03:04:00"),
+        (dt.timedelta(minutes=5), "0:05:00"),
+        (decimal.Decimal("9.90"), "9.90"),
+        (uuid.UUID(int=2**100), str(uuid.UUID(int=2**100))),
+        (Colour.RED, "RED"),
+        (pathlib.PurePosixPath("/a/b"), "/a/b"),
+        (b"caf\xc3\xa9", "café"),
+        (b"\x89PNG\x00\x01", "6 bytes"),
+        (summary, "summary"),
+    ],
+)
+def test_a_value_with_a_text_shows_it(value, text):
+    assert summary(value) == {"@": type(value).__name__, "=": text}
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ((1, 2.5, None, True), [1, 2.5, None, True]),
+        (list(range(100)), [*range(10), {"+": 90}]),
+        ({1: "a", Colour.RED: "b", (1, 2): "c"}, {"1": "a", "RED": "b", "[1, 2]": "c"}),
+        (collections.Counter("aa"), {"@": "Counter", "a": 2}),
+        (float("nan"), "nan"),
+        (2**70, str(2**70)),
+        (Plain, {"@": "class", "=": "Plain"}),
+        ([(b"x-token", b"abc"), (b"host", b"h")], [["x-token", "[masked: token]"], ["host", "h"]]),
+        (pydantic.SecretStr("pw"), {"@": "SecretStr", "secret": "[masked: secret]"}),
+        (Request({"type": "http", "headers": []}), {"@": "Request"}),
+        ({"asgi": {}, "headers": []}, {"@": "ASGI scope"}),
+        (JSONResponse({}, 201), {"@": "JSONResponse", "status_code": 201}),
+        (Headers({"a": "b", "password": "c"}), {"@": "Headers", "a": "b", "password": MASKED}),
+        (FormData({"a": "b"}), {"@": "FormData", "a": "b"}),
+        (orm.Session(), {"@": "Session"}),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_builtins_and_machinery_are_kept_short(value, expected):
+    assert summary(value) == expected
+
+
+def test_a_summary_is_small_however_large_or_circular_the_value():
+    node = Plain("x", "y")
+    node.me, node.rows = node, [{f"k{n}": list(range(1000)) for n in range(1000)}] * 1000
+    assert summary(node)["me"] == {"@": "Plain"}
+    assert len(json.dumps(summary(node))) < 3000
+    assert len(summary("x" * 10**7)) < 4100
+
+
+def test_a_summary_keeps_the_value_as_it_was_and_leaves_an_iterator_unread():
+    items, numbers = [{"n": 1}], iter([1])
+    shown = summarise_all({"items": items, "numbers": numbers}, Secrets(RULES))
+    items[0]["n"] = 2
+    assert shown == {"items": [{"n": 1}], "numbers": {"@": "list_iterator"}}
+    assert next(numbers) == 1
+
+
+def test_only_text_is_masked_for_the_name_of_the_function_that_returned_it():
+    secrets = Secrets(RULES)
+    assert summarise_result("abc", secrets, "make_token") == "[masked: token]"
+    assert summarise_result("ann", secrets, "verify_token") == "ann"
+    assert summarise_result({"sub": "ann"}, secrets, "read_token") == {"sub": "ann"}
+
+
+@pytest.mark.parametrize(
+    ("base", "arguments"),
+    [
+        *((base, ()) for base in (object, dict, str, int, float, bytes, bytearray, Exception, decimal.Decimal)),
+        *((base, ([1],)) for base in (list, tuple, set, collections.deque)),
+        (dt.datetime, (2027, 1, 2)),
+        (dt.timedelta, (1,)),
+        (uuid.UUID, ("0" * 32,)),
+        (pathlib.PurePosixPath, ("a",)),
+    ],
+)
+def test_no_method_of_the_apps_is_called(base, arguments):
+    calls, armed = [], []
+
+    def spies(parent, names):
+        def spy(name):
+            def method(self, *args, **kwargs):
+                calls.extend([name] * len(armed))
+                return getattr(parent, name)(self, *args, **kwargs)
+
+            return method
+
+        return {name: spy(name) for name in names.split() if hasattr(parent, name)}
+
+    common = "__getattribute__ __repr__ __str__ __eq__ __hash__ __len__ __iter__ __getitem__ __bool__ __format__ "
+    meta = type("Meta", (type,), spies(type, common + "__instancecheck__ __subclasscheck__"))
+    watched = property(lambda self: calls.append("property"))
+    members = spies(base, common + "__int__ __float__ __index__ items keys copy isoformat decode __buffer__")
+    kind = meta("Spy", (base,), members | {"total": watched, "__class__": watched, "__dict__": watched})
+    zone = type("Zone", (dt.tzinfo,), {"utcoffset": lambda *_: calls.append("utcoffset")})()
+    value = kind(*arguments)
+    values = [value, kind, [(value, value)], {"password": value}, {"value": 1, "name": value}, Plain(value, value)]
+    values += [{kind: 1}, dt.datetime(2027, 1, 2, tzinfo=zone), dt.time(1, tzinfo=zone)]
+    armed.append(True)
+    shown = [summary(item) for item in values]
+    armed.clear()
+    assert calls == []
+    assert shown[1] == {"@": "class", "=": "Spy"}
+
+
+def test_sqlalchemy_objects_are_read_without_a_query():
+    class Base(orm.DeclarativeBase): ...
+
+    class Line(Base):
+        __tablename__ = "lines"
+        id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
+        order_id: orm.Mapped[int] = orm.mapped_column(sa.ForeignKey("orders.id"))
+
+    class Order(Base):
+        __tablename__ = "orders"
+        id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
+        total: orm.Mapped[int]
+        lines: orm.Mapped[list[Line]] = orm.relationship()
+
+    engine, queries = sa.create_engine("sqlite://"), []
+    Base.metadata.create_all(engine)
+    with orm.Session(engine) as session:
+        session.add(order := Order(total=5, lines=[Line()]))
+        assert summary(order) == {"@": "Order", "total": 5, "lines": [{"@": "Line"}]}
+        session.commit()
+        sa.event.listen(engine, "before_cursor_execute", lambda *args: queries.append(args))
+        assert summary(order) == {"@": "Order", "primary key": 1, "expired": True}
+        assert queries == []
+        assert order.total == 5
+        assert summary(order) == {"@": "Order", "id": 1, "total": 5}
+        row = session.execute(sa.text("SELECT 1 AS n, 'x' AS password")).one()
+        assert summary(row) == {"@": "Row", "n": 1, "password": MASKED}
+        assert summary(row._mapping) == {"@": "RowMapping", "n": 1, "password": MASKED}
+    engine.dispose()
+
+
+DJANGO = """
+import json, django
+from django.conf import settings
+settings.configure(INSTALLED_APPS=["django.contrib.auth", "django.contrib.contenttypes"], DEBUG=True,
+                   DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}})
+django.setup()
+from django.contrib.auth.models import User
+from django.core.management import call_command
+from django.db import connection, reset_queries
+from django.http import HttpRequest
+from django.utils.functional import SimpleLazyObject
+from tracer.redaction import Rules, Secrets
+from tracer.values import summarise
+call_command("migrate", verbosity=0)
+User.objects.create(username="ann", password="pw")
+read = User.objects.only("username", "password")
+values = [read, list(read)[0], User.objects.all(), SimpleLazyObject(User.objects.get), HttpRequest()]
+reset_queries()
+print(json.dumps([[summarise(value, Secrets(Rules())) for value in values], connection.queries]))
+"""
+
+
+def test_django_objects_are_read_without_a_query():
+    shown, queries = json.loads(subprocess.check_output([sys.executable, "-c", DJANGO]))
+    user = {"@": "User", "id": 1, "username": "ann", "password": MASKED}
+    assert shown == [
+        {"@": "QuerySet", "model": "User", "rows": [user]},
+        user,
+        {"@": "QuerySet", "model": "User", "evaluated": False},
+        "<lazy, not evaluated>",
+        {"@": "HttpRequest"},
+    ]
+    assert queries == []
