@@ -1,3 +1,71 @@
+"""Commands for getting set up: serve an app with no change to it, find out what is wrong, and list the plugins."""
+
+import sys
+from itertools import groupby
+from typing import Annotated
+
 import typer
 
+from whatran.cli.options import CodeOption, JsonOption, StoreOption
+
 commands = typer.Typer()
+
+
+@commands.command(context_settings={"ignore_unknown_options": True})
+def run(
+    options: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="APP [UVICORN OPTIONS]", show_default=False, help="Such as: app.main:app --reload"),
+    ] = None,
+    store: StoreOption = None,
+    code: CodeOption = None,
+    detail: Annotated[str | None, typer.Option(metavar="LEVEL", help="requests, calls or full. Default: full.")] = None,
+) -> None:
+    """Serve an app under uvicorn and record it, with no change to its code.
+
+    Every other option goes to uvicorn: --port, --reload, --workers, --factory and the rest of `uvicorn --help`.
+    """
+    from whatran.run import run
+
+    run(options or [], store=store, code=code, detail=detail)
+
+
+@commands.command()
+def doctor(store: StoreOption = None, code: CodeOption = None, json: JsonOption = False) -> None:
+    """Check the settings, the store and the code, and say why nothing is recorded."""
+    from whatran import diagnose
+    from whatran.listings import as_json, printable
+
+    checks = diagnose(store, code)
+    problems = sum(check.is_problem for check in checks)
+    if json:
+        print(as_json(checks))
+    else:
+        for topic, group in groupby(checks, lambda check: check.topic):
+            print(topic)
+            for check in group:
+                print(f"{'!' if check.is_problem else ' '} {printable(check.text)}")
+            print()
+        print(f"To put right: {problems}, marked with !" if problems else "Nothing is wrong.")
+    raise typer.Exit(bool(problems))
+
+
+@commands.command()
+def plugins(json: JsonOption = False) -> None:
+    """List the stores, probes, formats and importers that other packages add."""
+    from whatran import list_plugins
+    from whatran.listings import as_json, printable, table
+
+    found = list_plugins()
+    if json:
+        print(as_json(found))
+    elif found:
+        columns = {
+            "KIND": [plugin.kind for plugin in found],
+            "NAME": [plugin.name for plugin in found],
+            "PACKAGE": [f"{plugin.package} {plugin.version}" for plugin in found],
+            "STATE": [f"skipped: {printable(plugin.problem)}" if plugin.problem else "ok" for plugin in found],
+        }
+        print(table(columns, right=set()))
+    else:
+        print("No plugins are installed. docs/plugins.md says how to write one.", file=sys.stderr)

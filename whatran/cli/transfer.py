@@ -1,13 +1,21 @@
 """Commands that move sessions between a store and a file."""
 
+import shlex
 import sys
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tracer.errors import WhatranError
-from whatran.cli.options import SessionArgument, StoreOption
+from whatran.cli.options import CodeOption, SessionArgument, StoreOption
+
+if TYPE_CHECKING:
+    from whatran.importers import ImportReport
+    from whatran.sessions import Sessions
+
+LINES_TOLD = 10
 
 commands = typer.Typer()
 
@@ -35,13 +43,49 @@ def export(
 
 
 @commands.command("import")
-def import_file(file: Annotated[Path, typer.Argument(metavar="FILE")], store: StoreOption = None) -> None:
-    """Read an exported session into the store."""
-    from whatran import Sessions
-    from whatran.exports import read_export
-    from whatran.listings import named, plural
+def import_file(
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", show_default=False)] = None,
+    store: StoreOption = None,
+    code: CodeOption = None,
+    importer: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the one that knows the file.")] = None,
+    host: Annotated[
+        list[str] | None,
+        typer.Option("--host", metavar="HOST", help="Keep a HAR file's requests to this host; repeat it, or use *."),
+    ] = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on importing as the file grows.")] = False,
+) -> None:
+    """Read a HAR file, an exported session, or a file that a plugin knows, into the store."""
+    from whatran import Sessions, follow_file
 
-    session = read_export(file)
-    with Sessions(store, session.project) as sessions:
-        added = sessions.add(session)
-        print(f"Added {plural(added, 'step')} to {named(sessions.find(session.id))}.", file=sys.stderr)
+    reports = follow_file(file, store, code, importer=importer, hosts=host or ())
+    with Sessions(store) as sessions, closing(reports):
+        _tell(first := next(reports), sessions)
+        if not first.sessions:
+            print("There is nothing new to import.", file=sys.stderr)
+        elif not follow:
+            flag = " --store URL" if store else ""
+            print(f"To read it: whatran show {_shell_word(first.sessions[-1].session_id)}{flag}", file=sys.stderr)
+        if follow:
+            with suppress(KeyboardInterrupt):
+                for report in reports:
+                    _tell(report, sessions)
+
+
+def _tell(report: "ImportReport", sessions: "Sessions") -> None:
+    from whatran import Sessions
+    from whatran.listings import named, plural, printable
+
+    lines = [printable(note) for note in report.notes[:LINES_TOLD]]
+    if len(report.notes) > LINES_TOLD:
+        lines.append(f"There are {len(report.notes) - LINES_TOLD:,} more such notes.")
+    if len(report.sessions) > LINES_TOLD:
+        lines.append(f"Added {plural(report.added, 'step')} to {plural(len(report.sessions), 'session')}.")
+    else:
+        for imported in report.sessions:
+            found = Sessions(sessions.store, imported.project).find(imported.session_id)
+            lines.append(f"Added {plural(imported.added, 'step')} to {named(found)}.")
+    print(*lines, sep="\n", end="\n" * bool(lines), file=sys.stderr)
+
+
+def _shell_word(session: str) -> str:
+    return shlex.quote(session) if session.isprintable() and len(session) < 200 and session[:1] != "-" else "SESSION"
