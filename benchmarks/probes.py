@@ -89,9 +89,8 @@ def added(call, *, in_step):
 def listeners_cost():
     plain, listening = by_sqlalchemy(), by_sqlalchemy("before_cursor_execute", "after_cursor_execute")
     with unprobed():
-        return statistics.median(
-            turn(listening, in_step=False)[0] - turn(plain, in_step=False)[0] for _ in range(TURNS)
-        )
+        turns = [(turn(listening, in_step=False), turn(plain, in_step=False)) for _ in range(TURNS)]
+    return statistics.median(slow[0] - fast[0] for slow, fast in turns)
 
 
 def main():

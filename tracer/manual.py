@@ -9,8 +9,9 @@ from typing import Any, TypeVar, cast, overload
 from tracer.errors import WhatranError
 from tracer.probes.calls import arguments_of
 from tracer.probes.probe import Probe
-from tracer.probes.seam import Function, Passage, Seam, enclosing, standing_in
+from tracer.probes.seam import Passage, Seam, enclosing
 from tracer.probes.text import plain
+from tracer.probes.wrappers import Function, hide_wrapper, observed, standing_in
 from tracer.recorder import Recorder
 from tracer.recording import Recording, active, current
 from tracer.records import Event
@@ -60,12 +61,12 @@ def tool(function: Any = None, /, *, name: str | None = None, **fields: object) 
     def end(call: Passage, result: object) -> None:
         call.event.label, call.event.result = "ok", summarise_result(result, call.recording.secrets, title)
 
-    seam = _ToolSeam(blame=_probe.turn_off, kind="tool", begin=begin, end=end)
+    seam = _ToolSeam(blame=_probe.blame, kind="tool", begin=begin, end=end)
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         return seam.around_generator(function)
     seam.covers = ()  # so that `note` finds the call
     awaits = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
-    return seam.around(function, awaits=awaits)
+    return observed(function, seam, awaits=awaits)
 
 
 class step:
@@ -107,8 +108,8 @@ class step:
 
 
 class _ToolSeam(Seam):
-    def raised(self, passage: Passage | None, error: BaseException) -> None:
-        if passage is not None and passage.event.kind == "tool":
+    def raised(self, passage: Passage, error: BaseException) -> None:
+        if passage.event.kind == "tool":
             passage.event.label = "ok" if isinstance(error, GeneratorExit) else "error"
         Seam.raised(self, passage, error)
 
@@ -120,7 +121,9 @@ class _ToolSeam(Seam):
             try:
                 result = yield from original(*args, **kwargs)
             except BaseException as error:
-                self.raised(passage, error)
+                hide_wrapper(error)
+                if passage is not None:
+                    self.raised(passage, error)
                 raise
             if passage is not None:
                 self.returned(passage, result)
@@ -141,7 +144,9 @@ class _ToolSeam(Seam):
                         except Exception as thrown:
                             advance = items.athrow(thrown)
             except BaseException as error:
-                self.raised(passage, error)
+                hide_wrapper(error)
+                if passage is not None:
+                    self.raised(passage, error)
                 raise
             if passage is not None:
                 self.returned(passage, None)

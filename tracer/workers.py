@@ -9,8 +9,8 @@ from typing import Any
 from tracer.errors import WhatranError
 from tracer.probes.jobs import ORIGIN, Origin, read_origin
 from tracer.probes.probe import Probe
-from tracer.probes.seam import hide_wrapper
 from tracer.probes.text import plain
+from tracer.probes.wrappers import hide_wrapper
 from tracer.recorder import Recorder
 from tracer.recording import Recording, current
 from tracer.records import Event

@@ -16,7 +16,7 @@ _unread: WeakKeyDictionary[object, Event] = WeakKeyDictionary()
 
 def attach(probe: Probe, client: ModuleType) -> None:
     probe.wrap(client.ClientSession, "_request", "http", _begin, _end)
-    probe.wrap(client.ClientResponse, "read", end=_read)
+    probe.after(client.ClientResponse, "read", _read)
 
 
 def _begin(recording: Recording, session: Any, method: str, str_or_url: object, **options: object) -> Event:
@@ -33,7 +33,7 @@ def _end(passage: Passage, response: Any) -> None:
     _unread[response] = passage.event
 
 
-def _read(passage: Passage, content: bytes) -> None:
-    response = passage.arguments[0]
+def _read(recording: Recording, content: bytes, args: tuple[Any, ...]) -> None:
+    response = args[0]
     if (event := _unread.pop(response, None)) is not None:
         http.received(event, content, response.headers)

@@ -1,12 +1,14 @@
 """Queries through aiosqlite, seen where the app awaits them and not on the thread that runs them."""
 
 import functools
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 from tracer.probes.probe import Probe
-from tracer.probes.seam import Function, Passage
+from tracer.probes.seam import Passage
 from tracer.probes.sql import FETCHES, count_fetched, count_rows, query
+from tracer.probes.wrappers import Function
 from tracer.recording import Recording, current
 from tracer.records import Event
 
@@ -15,8 +17,8 @@ QUERIES = frozenset({"execute", "executemany", "executescript", "_execute_fetcha
 
 def attach(probe: Probe, core: ModuleType) -> None:
     probe.wrap(core.Connection, "_execute", "sql", _begin, _end)
-    for name in FETCHES:
-        probe.wrap(core.Cursor, name, end=functools.partial(_fetched, name))
+    for name, count in FETCHES.items():
+        probe.after(core.Cursor, name, functools.partial(_fetched, count))
     # Before 0.22 the connection was itself the thread.
     owner, name = (core.Connection, "run") if hasattr(core.Connection, "run") else (core, "_connection_worker_thread")
     setattr(owner, name, _outside_steps(getattr(owner, name)))
@@ -47,5 +49,5 @@ def _end(passage: Passage, result: Any) -> None:
             count_rows(passage.event, result)
 
 
-def _fetched(method: str, passage: Passage, rows: object) -> None:
-    count_fetched(passage.arguments[0]._cursor, method, rows)
+def _fetched(count: Callable[[Any], int], recording: Recording, rows: object, args: tuple[Any, ...]) -> None:
+    count_fetched(args[0]._cursor, count(rows))

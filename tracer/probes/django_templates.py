@@ -4,7 +4,6 @@ from types import ModuleType
 from typing import Any
 
 from tracer.probes.probe import Probe
-from tracer.probes.seam import Passage
 from tracer.probes.text import plain
 from tracer.recording import Recording
 from tracer.records import Event
@@ -15,7 +14,7 @@ def attach(probe: Probe, base: ModuleType) -> None:
 
 
 def attach_extends(probe: Probe, tags: ModuleType) -> None:
-    probe.wrap(tags.ExtendsNode, "get_parent", end=_extended)
+    probe.after(tags.ExtendsNode, "get_parent", _extended)
 
 
 def _begin(recording: Recording, template: Any, /, *args: object, **kwargs: object) -> Event | None:
@@ -24,7 +23,7 @@ def _begin(recording: Recording, template: Any, /, *args: object, **kwargs: obje
     return None if name.startswith("django/forms/") else Event("template", name, "django")
 
 
-def _extended(passage: Passage, parent: Any) -> None:
-    if event := _begin(passage.recording, parent):
-        event.fields = {"within": plain(passage.arguments[0].origin.template_name or "<string>")}
-        passage.recording.add(event)
+def _extended(recording: Recording, parent: Any, args: tuple[Any, ...]) -> None:
+    if event := _begin(recording, parent):
+        event.fields = {"within": plain(args[0].origin.template_name or "<string>")}
+        recording.add(event)

@@ -5,7 +5,6 @@ from typing import Any
 
 from tracer.probes.ourselves import is_our_call
 from tracer.probes.probe import Probe
-from tracer.probes.seam import Passage
 from tracer.probes.text import plain
 from tracer.recording import Recording
 from tracer.records import Event
@@ -16,7 +15,7 @@ def attach(probe: Probe, environment: ModuleType) -> None:
         probe.wrap(environment.Template, name, "template", _begin_sync)
         probe.wrap(environment.Template, f"{name}_async", "template", _begin)
     for name in ("get_template", "select_template"):
-        probe.wrap(environment.Environment, name, end=_loaded)
+        probe.after(environment.Environment, name, _loaded)
 
 
 def _begin(recording: Recording, template: Any, /, *args: object, **kwargs: object) -> Event | None:
@@ -28,9 +27,9 @@ def _begin_sync(recording: Recording, template: Any, /, *args: object, **kwargs:
     return None if template.environment.is_async else _begin(recording, template)
 
 
-def _loaded(passage: Passage, template: Any) -> None:
+def _loaded(recording: Recording, template: Any, args: tuple[Any, ...]) -> None:
     # Only a template that is being rendered passes its own name along with the one that it wants.
-    parent = passage.arguments[2] if len(passage.arguments) > 2 else None
-    if parent and (event := _begin(passage.recording, template)):
+    parent = args[2] if len(args) > 2 else None
+    if parent and (event := _begin(recording, template)):
         event.fields = {"within": plain(parent)}
-        passage.recording.add(event)
+        recording.add(event)

@@ -5,7 +5,6 @@ from types import ModuleType
 from typing import Any
 
 from tracer.probes.probe import Probe
-from tracer.probes.seam import Passage
 from tracer.probes.text import plain
 from tracer.recording import Recording
 from tracer.records import Event
@@ -17,15 +16,15 @@ ECHOES = ("sqlalchemy.engine", "django.db.backends", "httpx", "httpcore", "urlli
 
 
 def attach(probe: Probe, module: ModuleType) -> None:
-    probe.wrap(module.Logger, "callHandlers", end=_handled)
+    probe.after(module.Logger, "callHandlers", _handled)
 
 
-def _handled(passage: Passage, _: object) -> None:
-    record: logging.LogRecord = passage.arguments[1]
+def _handled(recording: Recording, _: object, args: tuple[Any, ...]) -> None:
+    record: logging.LogRecord = args[1]
     name = plain(record.name)
     if name == "whatran" or (record.levelno < logging.WARNING and name.startswith(ECHOES)):
         return
-    recording, attributes = passage.recording, vars(record)
+    attributes = vars(record)
     fields = {"logger": name}
     if not attributes.keys() <= STANDARD:
         extra = (key for key in attributes if key not in STANDARD and type(key) is str and not key.startswith("_"))

@@ -5,10 +5,13 @@ import logging
 from collections.abc import Callable, Container
 from typing import Any
 
-from tracer.probes.seam import Begin, End, Function, Passage, Seam
+from tracer.probes.seam import After, Begin, End, Passage, Seam, Sequel
 from tracer.probes.text import plain
+from tracer.probes.wrappers import Function, Observer, is_interruption, observed
 from tracer.recording import Recording
 from tracer.records import Event
+
+Put = Callable[[Any, str, Any], None]
 
 logger = logging.getLogger("whatran")
 
@@ -19,7 +22,7 @@ class Probe:
     def __init__(self, name: str) -> None:
         self.name = name
         self.state = "waiting"
-        self._seams: dict[tuple[int, str], tuple[object, Seam]] = {}
+        self._seams: dict[tuple[int, str], tuple[object, Observer]] = {}
 
     def record(
         self,
@@ -63,17 +66,23 @@ class Probe:
         *,
         covers: Container[str] | None = None,
         awaits: bool = False,
-        put: Callable[[Any, str, Any], None] = setattr,
+        put: Put = setattr,
     ) -> None:
         """Put a Seam around the function `name` of a class or module. `awaits`: a plain one returns a coroutine."""
-        if (id(owner), name) in self._seams:  # one module may go by two names
+        self._insert(Seam(blame=self.blame, kind=kind, begin=begin, end=end, covers=covers), owner, name, put, awaits)
+
+    def after(self, owner: object, name: str, after: After, *, put: Put = setattr) -> None:
+        """Put a Sequel around the function `name` of a class or module."""
+        self._insert(Sequel(blame=self.blame, after=after), owner, name, put)
+
+    def _insert(self, seam: Observer, owner: object, name: str, put: Put, awaits: bool = False) -> None:
+        if self.is_off or (id(owner), name) in self._seams:  # one module may go by two names
             return
-        seam = Seam(blame=self.turn_off, kind=kind, begin=begin, end=end, covers=covers, on=not self.is_off)
         self._seams[id(owner), name] = owner, seam
         declared = inspect.getattr_static(owner, name)
         unbound = isinstance(declared, staticmethod | classmethod)
         original = declared.__func__ if unbound else getattr(owner, name)
-        wrapper = seam.around(original, awaits=awaits or inspect.iscoroutinefunction(original))
+        wrapper = observed(original, seam, awaits=awaits or inspect.iscoroutinefunction(original))
         put(owner, name, type(declared)(wrapper) if unbound else wrapper)
 
     def wrap_overrides(self, base: type, name: str, wrap: Callable[[type], None]) -> None:
@@ -101,14 +110,14 @@ class Probe:
         base.__init_subclass__ = classmethod(init_subclass)  # type: ignore[method-assign,assignment]
 
     def guarded(self, callback: Function) -> Function:
-        """`callback`, for a library to call: it never raises, and does nothing once the probe is off."""
+        """`callback`, for a library to call: an error in it turns the probe off, and then it does nothing."""
 
         def guard(*args: Any, **kwargs: Any) -> None:
             if not self.is_off:
                 try:
                     callback(*args, **kwargs)
                 except Exception as error:
-                    self.turn_off(error)
+                    self.blame(error)
 
         return guard
 
@@ -121,7 +130,10 @@ class Probe:
     def is_off(self) -> bool:
         return self.state.startswith("off")
 
-    def turn_off(self, error: Exception) -> None:
+    def blame(self, error: Exception) -> None:
+        """The probe's own code has raised. Turn it off, and say so once."""
+        if is_interruption(error):
+            raise error
         if self.is_off:
             return
         self.state = f"off: {type(error).__name__}: {error}"

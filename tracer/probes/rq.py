@@ -17,7 +17,7 @@ def attach(probe: Probe, queue: ModuleType) -> None:
     for name in ("enqueue_job", "schedule_job"):
         probe.wrap(queue.Queue, name, "job", _begin, _end, covers=TRANSPORT)
     probe.wrap(queue.Queue, "enqueue_many", end=_sent_many, covers=TRANSPORT)
-    probe.wrap(queue.Job, "to_dict", end=_saving)
+    probe.after(queue.Job, "to_dict", _saving)
     # A queue with is_async=False runs the job inside `enqueue_job`, and what the job does is no mere transport.
     probe.wrap(queue.Job, "perform", covers=())
 
@@ -45,7 +45,7 @@ def _sent_many(passage: Passage, jobs: list[Any]) -> None:
         passage.recording.add(event)
 
 
-def _saving(passage: Passage, saved: dict[str, object]) -> None:
+def _saving(recording: Recording, saved: dict[str, object], args: tuple[Any, ...]) -> None:
     # A field of its own, which RQ passes over. The job's `meta` is the app's.
     if (sending := enclosing()) and sending.covers is TRANSPORT:
-        saved[ORIGIN] = origin_of(passage.recording)
+        saved[ORIGIN] = origin_of(recording)

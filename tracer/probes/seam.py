@@ -1,9 +1,5 @@
-"""The wrapper that stands in for one of a library's functions, and records each call of it as an event.
+"""What happens around each call of a function that a probe has wrapped: an event is begun, timed and ended."""
 
-It hands on every argument, result and exception untouched, and takes its own frame out of tracebacks.
-"""
-
-import functools
 from collections.abc import Callable, Container
 from contextvars import ContextVar, Token
 from time import perf_counter
@@ -11,14 +7,17 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct
 
+from tracer.probes.wrappers import hide_wrapper as hide_wrapper
+from tracer.probes.wrappers import is_interruption
 from tracer.recording import Recording, active, current
 from tracer.records import Event
 
-Function: TypeAlias = Callable[..., Any]
 Begin: TypeAlias = Callable[..., Event | None]
 """Takes the Recording and the call's own arguments, and gives the event to add, if any."""
 End: TypeAlias = Callable[["Passage", Any], object]
 """Takes the Passage and the call's result."""
+After: TypeAlias = Callable[[Recording, Any, tuple[Any, ...]], object]
+"""Takes the Recording, the call's result and its positional arguments."""
 
 
 class Passage(Struct):
@@ -27,9 +26,9 @@ class Passage(Struct):
     recording: Recording
     arguments: tuple[Any, ...]
     event: Event
+    began: float = 0.0
     covers: Container[str] = ()
     """The kinds of event that calls inside this one would only repeat, such as the driver's view of an ORM's query."""
-    began: float = 0.0
     token: "Token[Passage | None] | None" = None
     """Set while it encloses other calls. A task that was started inside it may outlive that."""
     fault: Exception | None = None
@@ -56,33 +55,6 @@ class Seam(Struct, kw_only=True):
     covers: Container[str] | None = None
     on: bool = True
 
-    def around(self, original: Function, *, awaits: bool) -> Function:
-        enter, returned, raised, recording = self.enter, self.returned, self.raised, current.get
-
-        def wrapper(*args: Any, **kwargs: Any) -> Any:
-            passage = None if recording() is None else enter(args, kwargs)
-            try:
-                result = original(*args, **kwargs)
-            except BaseException as error:
-                raised(passage, error)
-                raise
-            if passage is not None:
-                returned(passage, result)
-            return result
-
-        async def async_wrapper(*args: Any, **kwargs: Any) -> Any:
-            passage = None if recording() is None else enter(args, kwargs)
-            try:
-                result = await original(*args, **kwargs)
-            except BaseException as error:
-                raised(passage, error)
-                raise
-            if passage is not None:
-                returned(passage, result)
-            return result
-
-        return standing_in(async_wrapper if awaits else wrapper, original)
-
     def enter(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Passage | None:
         outer = _innermost.get()
         if outer is not None and self.kind in outer.covers and outer.token and outer.recording is current.get():
@@ -90,21 +62,21 @@ class Seam(Struct, kw_only=True):
         recording = active()
         if recording is None or not self.on:
             return None
-        event = None
+        event = UNSEEN
         if self.begin is not None:
             try:
-                event = self.begin(recording, *args, **kwargs)
-                if event is None:
+                if (begun := self.begin(recording, *args, **kwargs)) is None:
                     return None
-                recording.add(event)
+                recording.add(event := begun)
             except Exception as error:
+                if is_interruption(error):
+                    raise
                 # If the library refuses these arguments too, the mistake was the app's. So wait and see.
                 return Passage(recording, args, UNSEEN, fault=error)
-        passage = Passage(recording, args, event or UNSEEN)
+        passage = Passage(recording, args, event, perf_counter())
         if self.covers is not None:
             passage.covers = self.covers
             passage.token = _innermost.set(passage)
-        passage.began = perf_counter()
         return passage
 
     def returned(self, passage: Passage, result: object) -> None:
@@ -117,10 +89,7 @@ class Seam(Struct, kw_only=True):
             except Exception as error:
                 self.blame(error)
 
-    def raised(self, passage: Passage | None, error: BaseException) -> None:
-        hide_wrapper(error)
-        if passage is None:
-            return
+    def raised(self, passage: Passage, error: BaseException) -> None:
         _leave(passage)
         if passage.event is not UNSEEN and not isinstance(error, GeneratorExit):
             try:
@@ -132,22 +101,30 @@ class Seam(Struct, kw_only=True):
                 self.blame(fault)
 
 
-def standing_in(wrapper: Function, original: Function) -> Function:
-    """Give a wrapper the original's name and signature, and a frame that `stacklevel` doesn't count."""
-    # `warnings` and `logging` pass over frames of the import system, which they know by these two words.
-    wrapper.__code__ = wrapper.__code__.replace(co_filename="<whatran, unseen like importlib._bootstrap>")
-    return functools.wraps(original)(wrapper)
+class Sequel(Struct, kw_only=True):
+    """A lighter seam, for calls that are no event themselves: it only tells `after` of each that returns."""
 
+    blame: Callable[[Exception], None]
+    after: After
+    on: bool = True
 
-def hide_wrapper(error: BaseException) -> None:
-    """Take the frame that caught `error` out of its traceback. A bare `raise` doesn't put it back."""
-    # Not by assignment, which a frozen dataclass would refuse.
-    BaseException.with_traceback(error, error.__traceback__ and error.__traceback__.tb_next)
+    def enter(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        return args
+
+    def returned(self, args: tuple[Any, ...], result: object) -> None:
+        if self.on and (recording := active()) is not None:
+            try:
+                self.after(recording, result, args)
+            except Exception as error:
+                self.blame(error)
+
+    def raised(self, args: tuple[Any, ...], error: BaseException) -> None:
+        pass
 
 
 def _leave(passage: Passage) -> None:
     if passage.event is not UNSEEN:
-        passage.event.duration_ms = round((perf_counter() - passage.began) * 1e6) / 1e3
+        passage.event.duration_ms = (perf_counter() - passage.began) * 1e6 // 1 / 1e3
     token = passage.token
     if token is not None:
         passage.token = None

@@ -1,17 +1,20 @@
 """What the SQL probes share: a query's event, and its count of rows."""
 
 import sys
+from collections.abc import Callable
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import ref
 
 from tracer.recording import Recording
 from tracer.records import Event
 from tracer.values import sql_parameters
 
 SQL = frozenset({"sql"})
-FETCHES = ("fetchone", "fetchmany", "fetchall")
+FETCHES: dict[str, Callable[[Any], int]] = {"fetchone": lambda row: row is not None, "fetchmany": len, "fetchall": len}
+"""A cursor's methods that fetch, each with how to count the rows in its result."""
 
-_unfetched: WeakKeyDictionary[Any, Event] = WeakKeyDictionary()
+_unfetched: dict[ref[Any], Event] = {}
+"""By cursor, until that is gone. A WeakKeyDictionary would cost more than a simple query does."""
 
 
 def query(recording: Recording, layer: str, statement: str, parameters: object = None) -> Event:
@@ -25,12 +28,12 @@ def count_rows(event: Event, cursor: Any) -> None:
     """Take the count from a DB-API cursor that has just run the event's query."""
     is_sqlite = isinstance(cursor, getattr(sys.modules.get("sqlite3"), "Cursor", ()))
     if is_sqlite and cursor.description:
-        _unfetched[cursor] = event  # SQLite finds each row only when it is asked for it
+        _unfetched[ref(cursor, _unfetched.pop)] = event  # SQLite finds each row only when it is asked for it
     elif type(count := cursor.rowcount) is int and count >= 0:
         event.result = count
 
 
-def count_fetched(cursor: object, method: str, fetched: Any) -> None:
-    """Add what one of the FETCHES gave to the count of a SQLite cursor's query."""
-    if (event := _unfetched.get(cursor)) is not None:
-        event.result = (event.result or 0) + (int(fetched is not None) if method == "fetchone" else len(fetched))
+def count_fetched(cursor: object, count: int) -> None:
+    """Add rows that the app has fetched to the count of a SQLite cursor's query."""
+    if (event := _unfetched.get(ref(cursor))) is not None:
+        event.result = (event.result or 0) + count

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+from collections.abc import Callable
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -16,10 +17,12 @@ from tracer.records import Event
 
 def attach(probe: Probe, sqlite3: ModuleType) -> None:
     for owner in (sqlite3.Connection, sqlite3.Cursor):
-        for name in ("execute", "executemany", "executescript"):
-            probe.wrap(owner, name, "sql", _begin, _end, covers=SQL, put=put_in_builtin)
-    for name in FETCHES:
-        probe.wrap(sqlite3.Cursor, name, end=partial(_fetched, name), put=put_in_builtin)
+        for name in ("execute", "executemany"):
+            probe.wrap(owner, name, "sql", _begin, _end, put=put_in_builtin)
+        # Of a connection's three shortcuts, only this one goes on to call the cursor's method.
+        probe.wrap(owner, "executescript", "sql", _begin, covers=SQL, put=put_in_builtin)
+    for name, count in FETCHES.items():
+        probe.after(sqlite3.Cursor, name, partial(_fetched, count), put=put_in_builtin)
 
 
 def put_in_builtin(owner: type, name: str, function: object) -> None:
@@ -42,5 +45,5 @@ def _end(passage: Passage, cursor: Any) -> None:
     count_rows(passage.event, cursor)
 
 
-def _fetched(method: str, passage: Passage, rows: object) -> None:
-    count_fetched(passage.arguments[0], method, rows)
+def _fetched(count: Callable[[Any], int], recording: Recording, rows: object, args: tuple[Any, ...]) -> None:
+    count_fetched(args[0], count(rows))

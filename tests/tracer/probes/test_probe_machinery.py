@@ -1,5 +1,6 @@
 import asyncio
 import dataclasses
+import signal
 import sqlite3
 import sys
 import types
@@ -210,6 +211,27 @@ def test_a_probe_that_fails_turns_off_with_one_warning(library, broken, caplog):
     assert len(events_of(work)) == (broken == "finish")
     (warning,) = [record.message for record in caplog.records if " probe " in record.message]
     assert warning.startswith("whatran turned its library probe off: ZeroDivisionError")
+
+
+@pytest.mark.parametrize("interrupted", ["describe", "finish"])
+def test_a_time_limit_that_strikes_inside_a_probe_still_reaches_the_app(library, interrupted):
+    def time_is_up(*_):
+        raise TimeoutError
+
+    hooks = {"describe": lambda *_: whatran.Event("rpc"), "finish": str}
+    probe = whatran.Probe("library")
+    probe.record(library.Client, "call", **hooks | {interrupted: lambda *_: signal.raise_signal(signal.SIGINT)})
+
+    async def work():
+        library.Client().call("a")
+
+    before = signal.signal(signal.SIGINT, time_is_up)
+    try:
+        with pytest.raises(TimeoutError):
+            step_of(work)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert not probe.is_off
 
 
 def test_plugins_load_with_their_library_and_a_broken_one_warns_once(project):

@@ -1,0 +1,76 @@
+"""The function that stands in for one of a library's, and that the app can't tell from it.
+
+It hands on every argument, result and exception untouched, and stays out of tracebacks, warnings and log records.
+"""
+
+import functools
+import signal
+import traceback
+from collections.abc import Callable
+from typing import Any, Protocol, TypeAlias
+
+from tracer.recording import current
+
+Function: TypeAlias = Callable[..., Any]
+
+
+class Observer(Protocol):
+    """What a wrapper tells about each call inside a step. `enter` gives a state for the other two, or None."""
+
+    on: bool
+
+    def enter(self, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> Any: ...
+    def returned(self, state: Any, result: object, /) -> None: ...
+    def raised(self, state: Any, error: BaseException, /) -> None: ...
+
+
+def observed(original: Function, observer: Observer, *, awaits: bool) -> Function:
+    enter, returned, raised, recording = observer.enter, observer.returned, observer.raised, current.get
+
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        state = None if recording() is None else enter(args, kwargs)
+        try:
+            result = original(*args, **kwargs)
+        except BaseException as error:
+            hide_wrapper(error)
+            if state is not None:
+                raised(state, error)
+            raise
+        if state is not None:
+            returned(state, result)
+        return result
+
+    async def async_wrapper(*args: Any, **kwargs: Any) -> Any:
+        state = None if recording() is None else enter(args, kwargs)
+        try:
+            result = await original(*args, **kwargs)
+        except BaseException as error:
+            hide_wrapper(error)
+            if state is not None:
+                raised(state, error)
+            raise
+        if state is not None:
+            returned(state, result)
+        return result
+
+    return standing_in(async_wrapper if awaits else wrapper, original)
+
+
+def standing_in(wrapper: Function, original: Function) -> Function:
+    """Give a wrapper the original's name and signature, and a frame that `stacklevel` doesn't count."""
+    # `warnings` and `logging` pass over frames of the import system, which they know by these two words.
+    wrapper.__code__ = wrapper.__code__.replace(co_filename="<whatran, unseen like importlib._bootstrap>")
+    return functools.wraps(original)(wrapper)
+
+
+def hide_wrapper(error: BaseException) -> None:
+    """Take the frame that caught `error` out of its traceback. A bare `raise` doesn't put it back."""
+    # Not by assignment, which a frozen dataclass would refuse.
+    BaseException.with_traceback(error, error.__traceback__ and error.__traceback__.tb_next)
+
+
+def is_interruption(error: Exception) -> bool:
+    """Whether a signal handler raised it, as a job's time limit does. Then it is the app's, wherever it landed."""
+    handlers = [signal.getsignal(number) for number in signal.valid_signals()]
+    codes = [getattr(handler, "__code__", None) for handler in handlers if callable(handler)]
+    return any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__))
