@@ -79,7 +79,8 @@ def _version() -> bytes:
     """The indexer's own files decide what an index holds, so nobody has to remember to raise a number."""
     here = os.path.dirname(__file__)
     entries = (entry for folder in (here, os.path.join(here, "frameworks")) for entry in os.scandir(folder))
-    stamps = sorted((entry.name, entry.stat().st_mtime_ns) for entry in entries if entry.name.endswith(".py"))
+    statuses = ((entry.name, entry.stat()) for entry in entries if entry.name.endswith(".py"))
+    stamps = sorted((name, status.st_size, status.st_mtime_ns) for name, status in statuses)
     return b"%x" % crc32(repr(stamps).encode())
 
 

@@ -193,7 +193,8 @@ class Declaration:
         """Link the model being defined to another, given as a class or by name."""
         value = self.value(model)
         if value.kind == "class":
-            return self.edge("relation", [value.unit])
+            self.edge("relation", [value.unit])
+            return
         label, _, name = (model.text or (value.name if value.kind == "unknown" else "")).rpartition(".")
         units = self.resolver.symbols.named("class", name) if name else []
         home = label or self.owner.partition(":")[0]

@@ -1,7 +1,7 @@
 """Finds the source files and templates under the code roots."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from stat import S_ISREG
 
@@ -26,7 +26,8 @@ class Source(Struct, array_like=True, frozen=True, gc=False):
     location: str
     path: str
     module: str
-    anchors: tuple[str, ...] = ()
+    anchors: tuple[str, ...] = ("",)
+    """The packages in which an absolute import is looked for, in order; "" is the top level."""
     import_root_name: str = ""
 
     @property
@@ -62,7 +63,7 @@ class Walk:
             except OSError as error:
                 self._skip(location, error.strerror)
                 continue
-            if outer and not ENVIRONMENT_FILES.isdisjoint(entries):
+            if outer and _is_generated(location, entries):
                 continue
             self._seen.add(location)
             folder = outer.child(location, entries) if outer else layout.place(root)
@@ -82,16 +83,19 @@ class Walk:
                     self._note_link(entry.path)
 
     def _note_link(self, location: str) -> None:
-        """Links are never followed: what is inside the roots is found by its own name, and the rest isn't the app's."""
+        """Links are never followed: what is inside the roots is found by its own name."""
         target = Path(os.path.realpath(location))
-        if not any(target.is_relative_to(root) for root in self._roots):
+        if not os.path.exists(location):
+            self._skip(location, "a link that leads nowhere")
+        elif not any(target.is_relative_to(root) for root in self._roots):
             self._skip(location, "a link that leads out of the code; name its target with --code to include it")
 
     def _take(self, location: str, name: str, folder: Folder) -> None:
         try:
             status = os.stat(location)
         except OSError as error:
-            return self._skip(location, error.strerror)
+            self._skip(location, error.strerror)
+            return
         if not location.isprintable():
             self._skip(location, "its name is not printable text")
         elif status.st_size > MAX_FILE_BYTES:
@@ -108,14 +112,25 @@ class Walk:
             for location, (folder, name, _) in self._found.items()
         }
         prefixes = layout.prefixes(tops.values())
+        own: dict[str, set[str]] = {}
+        for (import_root, _), prefix in prefixes.items():
+            own.setdefault(import_root, set()).update([".".join(prefix)] if prefix else [])
         named: dict[str, tuple[Source, os.stat_result]] = {}
         for location, (folder, name, status) in sorted(self._found.items()):
-            if prefix := prefixes.get(tops[location]):
-                folder = folder.under(prefix)
-            path = "/".join((*folder.parts, name))
+            if (prefix := prefixes.get(tops[location], ())) is None:
+                continue
+            path = "/".join((*prefix, *folder.parts, name))
+            around = (".".join((*prefix, anchor)) for anchor in folder.anchors)
+            anchors = (*sorted(own.get(folder.import_root, ())), "", *around)
             module = layout.module_name(path) if name.endswith(".py") else path
             if module in named:  # `x.py` sorts before `x/__init__.py`, and Python prefers the package too
                 self._skip(named[module][0].location, f"hidden by {path}")
             root_name = folder.import_root.rpartition(os.sep)[2]
-            named[module] = Source(location, path, module, folder.anchors, root_name), status
+            named[module] = Source(location, path, module, anchors, root_name), status
         self.sources = list(named.values())
+
+
+def _is_generated(location: str, names: Collection[str]) -> bool:
+    """A virtual environment, or the copy of the code that setuptools leaves."""
+    is_build = os.path.basename(location) == "build" and "lib" in names and "__init__.py" not in names
+    return is_build or not ENVIRONMENT_FILES.isdisjoint(names)

@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from collections import deque
+from copy import copy
 from typing import Any, Literal, NamedTuple
 
 from indexer import imports
@@ -188,8 +189,8 @@ class Extraction(Statements):
                 self.annotated = declared
                 value = self.argument(default)
                 self.annotated = PLAIN
-                if term == UNKNOWN and last_step(value.term) in INJECTORS and value.items and value.items[0].term:
-                    term = f"{value.items[0].term}.{CALL}"
+                if term == UNKNOWN and (provider := _provider(value)):
+                    term = f"{provider}.{CALL}"
             terms[parameter.arg] = term and f"{term}.{parameter.arg}="
         return terms | {rest.arg: PLAIN for rest in (node.vararg, node.kwarg) if rest}
 
@@ -220,9 +221,10 @@ class Extraction(Statements):
         outer = self.owner, self.uses, self.chance
         if in_module and type(named) is ast.Name:
             if name == "__all__":
-                return self._exports(node, value)
+                self._exports(value)
+                return
             self._enter_unit(name, "constant", node)
-        holder = self._holder(named, name)
+        holder, known_sites = self._holder(named, name), len(self.facts.sites)
         self.annotated = declared = read_annotation(self, annotation) if annotation else PLAIN
         term = self._value(value, name, holder) if value else UNKNOWN
         self.annotated = PLAIN
@@ -230,7 +232,12 @@ class Extraction(Statements):
             term = instance_of(declared)
         is_none = type(value) is ast.Constant and value.value is None and len(term) < 2
         if self._scope.kind != "function":
-            self._declare_variables(node, targets, value, UNKNOWN if is_none else term)
+            text = value.value if isinstance(value, ast.Constant) else None
+            is_path = isinstance(text, str) and text[:1] in ("", "/") and len(text) <= MAX_TEXT and text.isprintable()
+            providers = map(_provider, (site.value for site in self.facts.sites[known_sites:] if in_module))
+            parts = tuple(filter(None, providers)) if value and type(value) is not ast.Call else ()
+            symbol = Symbol("variable", self.owner, UNKNOWN if is_none else term, parts, str(text) if is_path else None)
+            self._declare_variables(targets, symbol, node.lineno)
         elif type(node) is not ast.AugAssign:
             for target in targets:
                 self._assign_local(target, term, holder if target is first else "", is_none=is_none)
@@ -264,37 +271,35 @@ class Extraction(Statements):
             sites[-1].value.node = key_of(holder)
         return term
 
-    def _declare_variables(self, node: ast.stmt, targets: list[ast.expr], value: ast.expr | None, term: str) -> None:
-        text = value.value if isinstance(value, ast.Constant) and isinstance(value.value, str) else None
-        if text and not (text[0] == "/" and len(text) <= MAX_TEXT and text.isprintable()):
-            text = None
+    def _declare_variables(self, targets: list[ast.expr], symbol: Symbol, line: int) -> None:
         for target in targets:
             if isinstance(target, ast.Name):
-                self._declare(target.id, Symbol("variable", self.owner, term, (), text), node.lineno, adds=True)
+                self._declare(target.id, copy(symbol), line, adds=True)
             elif isinstance(target, ast.Tuple | ast.List):
-                self._declare_variables(node, target.elts, None, UNKNOWN)
+                self._declare_variables(target.elts, Symbol("variable", symbol.unit), line)
             else:
                 self.use(target)
 
     def _assign_local(self, target: ast.expr, term: str, holder: str, *, is_none: bool) -> None:
         if is_none:
             if type(target) is ast.Name and target.id in self.locals:
-                return None
+                return
             term = UNKNOWN
-        if not holder or isinstance(target, ast.Tuple):
-            return self.bind(target, term)
         key = key_of(holder)
-        if isinstance(target, ast.Name):
-            self.symbols.setdefault(key, Symbol("variable", term=term))
-            is_first = self.symbols[key].term == term
-            return self.locals.update({target.id: key}) if is_first else self.bind(target, term)
-        class_symbol = self.symbols.get(self.class_key)
-        field = self.symbols.setdefault(key, Symbol("variable", class_symbol.unit if class_symbol else ""))
-        if field.kind == "variable" and field.term == UNKNOWN:
-            field.term = term
-        self.use(target)
+        if not holder or isinstance(target, ast.Tuple):
+            self.bind(target, term)
+        elif not isinstance(target, ast.Name):
+            class_symbol = self.symbols.get(self.class_key)
+            field = self.symbols.setdefault(key, Symbol("variable", class_symbol.unit if class_symbol else ""))
+            if field.kind == "variable" and field.term == UNKNOWN:
+                field.term = term
+            self.use(target)
+        elif self.symbols.setdefault(key, Symbol("variable", term=term)).term == term:
+            self.locals[target.id] = key
+        else:
+            self.bind(target, term)
 
-    def _exports(self, node: ast.stmt, value: ast.expr | None) -> None:
+    def _exports(self, value: ast.expr | None) -> None:
         """Note `__all__`. One that is computed is taken to hold every public name."""
         key = self._key("__all__")
         symbol = self.symbols.setdefault(key, Symbol("variable", term=PLAIN))
@@ -303,3 +308,8 @@ class Extraction(Statements):
             symbol.parts += tuple(name for name in names if name.isidentifier())
         else:
             symbol.term = UNKNOWN
+
+
+def _provider(call: Argument) -> str:
+    """The term of the function in a call such as `Depends(get_session)`."""
+    return call.items[0].term if call.items and last_step(call.term) in INJECTORS else PLAIN

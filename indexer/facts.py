@@ -55,7 +55,7 @@ class Symbol(Struct, array_like=True, gc=False):
     term: str = UNKNOWN
     """Its value, or what it returns."""
     parts: tuple[str, ...] = ()
-    """A class's bases, the names in `__all__`, or for the symbol `*` the modules that are imported whole."""
+    """A class's bases, an `Annotated` alias's dependencies, the names in `__all__`, or for `*` the modules imported."""
     text: str | None = None
     """Its value, if that may be part of a route. Other strings stay out of the index, since they may be secrets."""
 

@@ -1,4 +1,4 @@
-"""What git would ignore. Verdicts are remembered between runs, because matching costs more than all else in a refresh."""
+"""What git would ignore. Verdicts are kept between runs, since matching costs more than the rest of a refresh."""
 
 import os
 from functools import cached_property

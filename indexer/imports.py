@@ -35,9 +35,8 @@ def bindings(node: ast.Import | ast.ImportFrom, source: Source) -> Iterator[tupl
 
 def _candidates(module: str, source: Source) -> str:
     top, _, rest = module.partition(".")
-    names = [module]
-    if source.anchors and top not in NEVER_SIBLINGS:
-        names += (name for anchor in source.anchors if (name := f"{anchor}.{module}") != source.module)
+    anchors = ("",) if top in NEVER_SIBLINGS else source.anchors
+    names = [name for anchor in anchors if (name := f"{anchor}.{module}".lstrip(".")) != source.module or not anchor]
     if rest and top == source.import_root_name:
         names.append(rest)
     return "|".join(names)

@@ -1,10 +1,9 @@
 """The index of a set of code roots, and the questions that it answers."""
 
 import functools
-import re
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from importlib.util import decode_source
 from pathlib import Path
@@ -14,6 +13,7 @@ import msgspec
 
 from indexer import database as storage
 from indexer import effects, rings, wiring
+from indexer.labels import Labels
 from indexer.links import Wire
 from indexer.outlines import unit_at
 from indexer.records import Edge, File, Reached, Report, Route, SideEffect, Unit, UnitType
@@ -32,6 +32,7 @@ UNITS = """
     FROM units u JOIN files f ON f.id = u.file WHERE """
 EDGES = "SELECT source, target, kind, line, guess, chance, path FROM edges e JOIN files f ON f.id = e.file WHERE "
 BATCH = 500
+DAMAGE = (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError)
 
 
 def _quietly(done: int, total: int) -> None:
@@ -43,12 +44,16 @@ def _self_healing(question: Callable[Concatenate["Index", P], T]) -> Callable[Co
 
     @functools.wraps(question)
     def ask(index: "Index", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        # An iterator would be spent by the time of a second try.
+        given: Any = [list(argument) if isinstance(argument, Iterator) else argument for argument in args]
         with index.lock:
             try:
-                return question(index, *args, **kwargs)
-            except (sqlite3.DatabaseError, msgspec.DecodeError):
+                return question(index, *given, **kwargs)
+            except sqlite3.ProgrammingError:  # it was closed
+                raise
+            except DAMAGE:
                 index.rebuild()
-                return question(index, *args, **kwargs)
+                return question(index, *given, **kwargs)
 
     return ask
 
@@ -83,7 +88,7 @@ class Index:
     def _forget(self) -> None:
         self._units: dict[str, Unit | None] = {}
         self._edges: dict[str, list[Edge]] = {}
-        for name in ("_files", "_wiring", "_routes", "_named_edges", "_labelled"):
+        for name in ("_files", "_wiring", "_routes", "_named_edges", "_labels"):
             self.__dict__.pop(name, None)
 
     @_self_healing
@@ -95,16 +100,19 @@ class Index:
 
     def rebuild(self) -> None:
         """Start again from nothing: in a new file, or in memory if the disk is full or read-only."""
-        for file in (self._file, None):
+        if self._file:
             self._database.close()
-            self._file = file
-            with suppress(OSError):
-                if file:
-                    file.unlink()
-            self._connect()
-            with suppress(*[sqlite3.DatabaseError, msgspec.DecodeError] * bool(file)):
-                self.report = refresh(self._database, self.roots, _quietly)
+            with suppress(OSError, *DAMAGE):
+                self._file.unlink(missing_ok=True)
+                self._start_again()
                 return
+        self._file = None
+        self._start_again()
+
+    def _start_again(self) -> None:
+        self._database.close()
+        self._connect()
+        self.report = refresh(self._database, self.roots, _quietly)
 
     @functools.cached_property
     def _files(self) -> dict[str, list[File]]:
@@ -207,7 +215,7 @@ class Index:
 
     @_self_healing
     def serving(self, handler: str) -> list[Edge]:
-        """The middleware and dependencies of a unit that was seen to handle a request, whether or not it has a route."""
+        """The middleware and dependencies of a unit that is known to handle requests, even if it has no route."""
         return list(self._wiring.edges_from(handler, is_known_handler=True))
 
     @_self_healing
@@ -224,48 +232,30 @@ class Index:
     @functools.cached_property
     def _named_edges(self) -> list[Edge]:
         """Edges to jobs and tables that the code gives by name."""
-        edges = []
-        for wire, file in self._wiring.by_kind["job"]:
-            target = self._find("job", wire.target) or wire.target
-            edges.append(Edge(wire.node, target, "job", wire.line, wire.guess, 1.0, file))
+        jobs = [(placed, self._labels.job(placed.wire.target)) for placed in self._wiring.by_kind["job"]]
+        known = self.units(job for _, job in jobs)
+        edges = [
+            Edge(wire.node, job if job in known else wire.target, "job", wire.line, wire.guess, 1.0, file)
+            for (wire, file), job in jobs
+        ]
         for wire, file in self._wiring.by_kind["relation"]:
-            if (model := self._model_id(wire.target)) and model != wire.node:
+            if (model := self._labels.model(wire.target)) not in ("", wire.node):
                 edges.append(Edge(wire.node, model, "relation", wire.line, False, 1.0, file))
         return edges
 
     @functools.cached_property
-    def _labelled(self) -> dict[tuple[str, str], str]:
-        """Jobs and tables by the names that they are given, and by those that frameworks derive from their own."""
-        rows = self._database.execute(
-            "SELECT l.kind, name, unit, u.type FROM labels l JOIN units u ON u.id = unit "
-            "WHERE l.kind != 'type' OR name IN ('job', 'model') ORDER BY l.kind = 'type', u.type = 'test', unit"
-        )
-        found: dict[tuple[str, str], str] = {}
-        for kind, name, unit, _ in rows:
-            own = re.split("[:.]", unit)[-1]
-            derived = [("job", own), ("job", unit.replace(":", "."))] if name == "job" else [("model", _squashed(own))]
-            for key in derived if kind == "type" else [(kind, name)]:
-                found.setdefault(key, unit)
-        return found
-
-    def _find(self, kind: str, name: str) -> str | None:
-        return self._labelled.get((kind, name))
-
-    def _model_id(self, table: str) -> str | None:
-        name = table.rpartition(".")[2].strip('"`[]').lower()
-        spellings = (_squashed(name), _squashed(name).removesuffix("s"))
-        return self._find("table", name) or next(filter(None, (self._find("model", s) for s in spellings)), None)
+    def _labels(self) -> Labels:
+        return Labels(self._database)
 
     @_self_healing
     def model_for(self, table: str) -> Unit | None:
-        """The model of a table, whose name may be quoted or have a schema."""
-        return self.unit(self._model_id(table) or "")
+        """The model of a table."""
+        return self.unit(self._labels.model(table))
 
     @_self_healing
     def job(self, name: str) -> Unit | None:
         """The job that a queue knows by this name."""
-        module, _, function = name.replace(":", ".").rpartition(".")
-        return self.unit(self._find("job", name) or f"{module}:{function}")
+        return self.unit(self._labels.job(name))
 
     @_self_healing
     def template(self, name: str) -> Unit | None:
@@ -309,7 +299,3 @@ def _in_order(edges: list[Edge]) -> list[Edge]:
     edges = sorted(edges, key=lambda edge: (edge.source, edge.guess, edge.file, edge.line, edge.target, edge.kind))
     first = {(edge.source, edge.target, edge.kind): edge for edge in reversed(edges)}
     return list(reversed(first.values()))
-
-
-def _squashed(name: str) -> str:
-    return name.replace("_", "").lower()

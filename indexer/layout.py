@@ -33,11 +33,6 @@ class Folder(NamedTuple):
         may_be_on_path = not is_package or "manage.py" in names
         return Folder(self.import_root, parts, (".".join(parts), *self.anchors) if may_be_on_path else self.anchors)
 
-    def under(self, prefix: tuple[str, ...]) -> "Folder":
-        """The same folder, with `prefix` before its name."""
-        dotted = ".".join(prefix)
-        return Folder(self.import_root, prefix + self.parts, (*(f"{dotted}.{a}" for a in self.anchors), dotted))
-
 
 def place(root: Path) -> Folder:
     """Where a code root stands. Its files get the names that they would have if the whole project were indexed."""
@@ -56,18 +51,22 @@ def place(root: Path) -> Folder:
     return folder
 
 
-def prefixes(tops: Iterable[tuple[str, str]]) -> dict[tuple[str, str], tuple[str, ...]]:
-    """What to put before each top-level name that several import roots hold, as two services' `app` packages do."""
-    holders: dict[str, list[str]] = defaultdict(list)
+def prefixes(tops: Iterable[tuple[str, str]]) -> dict[tuple[str, str], tuple[str, ...] | None]:
+    """What to put before a top-level name that several import roots hold, as two services' `app` packages do.
+
+    The one nearest the top keeps the bare name, unless there is a tie. None marks an installed copy of the checkout.
+    """
+    holders: dict[str, list[Path]] = defaultdict(list)
     for import_root, top in set(tops):
-        holders[top].append(import_root)
-    found: dict[tuple[str, str], tuple[str, ...]] = {}
-    for top, roots in holders.items():
-        if len(roots) > 1:
-            paths = [Path(root).parts for root in roots]
-            shared = next((n for n, parts in enumerate(zip(*paths, strict=False)) if len(set(parts)) > 1), None)
-            start = min(map(len, paths)) if shared is None else shared
-            found |= {(root, top): parts[start:] for root, parts in zip(roots, paths, strict=True) if parts[start:]}
+        holders[top].append(Path(import_root))
+    found: dict[tuple[str, str], tuple[str, ...] | None] = {}
+    for top, every in holders.items():
+        roots = [root for root in every if root.name not in INSTALL_FOLDERS] or every
+        found |= {(str(root), top): None for root in every if root not in roots}
+        paths = sorted((root.parts for root in roots), key=len)
+        if len(paths) > 1:
+            shared = len(os.path.commonprefix(paths))
+            found |= {(str(Path(*parts)), top): parts[shared:] for parts in paths[len(paths[0]) < len(paths[1]) :]}
     return found
 
 

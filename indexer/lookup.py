@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from indexer.facts import PLAIN, Symbol, key_of
 from indexer.symbols import Symbols
-from indexer.values import Circular, Lineage, Outcome, Value
+from indexer.values import Circular, Hit, Lineage, Outcome, Value
 
 T = TypeVar("T")
 
@@ -23,6 +23,7 @@ BUILT_IN_METHODS = frozenset(
 )
 """An unknown object with one of these is far likelier to be built in than to be the app's."""
 MAX_NAMESAKES = 8
+CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 _UNDER_WAY: tuple[Any, tuple[int, ...]] = (None, ())
 
 
@@ -54,8 +55,7 @@ class Lookup(ABC):
         if known is _UNDER_WAY:
             raise Circular
         asked += known[1]
-        answer = known[0]
-        return answer
+        return known[0]  # type: ignore[no-any-return]
 
     def module(self, candidates: str) -> Value:
         names = candidates.split("|")
@@ -101,7 +101,12 @@ class Lookup(ABC):
             return Value(symbol.kind, key, guess, symbol.unit), ((symbol.unit, "reference", guess),)
         hint = key[max(key.rfind("/"), key.rfind(":")) + 1 :]
         value = Value("later", symbol.term, guess, "", key, hint, text=symbol.text)
-        return value, ((symbol.unit, "call" if symbol.kind == "property" else "reference", guess),) * bool(symbol.unit)
+        hits: list[Hit] = [
+            (unit, "dependency", guess) for term in symbol.parts for unit in self.entered(self.value(term))
+        ]
+        if symbol.unit:
+            hits.append((symbol.unit, "call" if symbol.kind == "property" else "reference", guess))
+        return value, tuple(hits)
 
     def lineage(self, class_key: str) -> Lineage:
         return self.remember(f"{class_key} lineage", self._lineage, class_key)
@@ -132,8 +137,16 @@ class Lookup(ABC):
         members = (self.member(class_key, name) for name in names)
         return [member for member in members if member and member[1].kind == "function"]
 
+    def entered(self, value: Value) -> list[str]:
+        """The units that run when a value is called."""
+        if value.kind == "class":
+            return [value.unit, *(symbol.unit for _, symbol in self.methods(value.name, *CONSTRUCTORS))]
+        if value.kind == "instance":
+            return [symbol.unit for _, symbol in self.methods(value.name, "__call__")]
+        return [value.unit] if value.kind == "function" else []
+
     def guess(self, hint: str, name: str) -> Outcome | None:
-        """An unknown object's attribute: from the class that the object is named after, else by the attribute's name."""
+        """An unknown object's attribute: from the class that the object is named after, else by its own name."""
         classes = self.symbols.named("class", hint) if hint else ()
         member = self.member(key_of(classes[0]), name) if len(classes) == 1 else None
         if not (member := member or self.remember(f"{name} alone", self._only_member, name)):

@@ -62,7 +62,7 @@ def refresh(database: sqlite3.Connection, roots: Sequence[Path], progress: Progr
 
 
 def _stamp(status: os.stat_result, now: int) -> str:
-    """What shows that a file has changed; empty while it could change again within one tick of the file system's clock."""
+    """What shows that a file has changed; empty while the file system's clock is too coarse to show it."""
     if 0 <= now - status.st_mtime_ns < COARSEST_CLOCK_NS:
         return ""
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

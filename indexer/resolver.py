@@ -8,7 +8,6 @@ from indexer.lookup import MAX_NAMESAKES, Lookup
 from indexer.records import EdgeKind
 from indexer.values import ANYTHING, NOTHING, Hit, Outcome, Value
 
-CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 PROTOCOLS = {
     CALL: ("__call__",),
     DECORATE: ("__call__",),
@@ -41,14 +40,6 @@ class Resolver(Lookup):
             origin=found.origin or value.origin,
             text=found.text if value.text is None else value.text,
         )
-
-    def entered(self, value: Value) -> list[str]:
-        """The units that run when a value is called."""
-        if value.kind == "class":
-            return [value.unit, *(symbol.unit for _, symbol in self.methods(value.name, *CONSTRUCTORS))]
-        if value.kind == "instance":
-            return [symbol.unit for _, symbol in self.methods(value.name, "__call__")]
-        return [value.unit] if value.kind == "function" else []
 
     def _evaluate(self, term: str) -> Outcome:
         head, _, step = term.rpartition(".")

@@ -45,7 +45,8 @@ def pattern(here: Declaration) -> None:
         path = from_pattern(path)
     view = here.value(target)
     if target.node and view.kind == "outside" and view.name.endswith(".include") and target.items:
-        return _include(here, path, target.items[0])
+        _include(here, path, target.items[0])
+        return
     # Decorators may be applied in place: login_required(Orders.as_view()).
     while target.node and target.items and not target.term.endswith(".as_view"):
         target = target.items[0]
@@ -68,9 +69,10 @@ def _include(here: Declaration, path: str, included: Argument) -> None:
 
 def _class_view(here: Declaration, path: str, view: Value, call: Argument) -> None:
     if view.kind != "class":
-        return None
+        return
     if call.term.endswith(".as_asgi"):
-        return here.view(here.node, path, view, ["WS"], {"WS": "receive"})
+        here.view(here.node, path, view, ["WS"], {"WS": "receive"})
+        return
     bases = here.bases("django", view.name)
     inherited = ["GET", "POST"] if bases & ALSO_POST else ["GET"] if bases & ALWAYS_GET else []
     inherited += [verb for base in here.bases("rest_framework", view.name) for verb in _generic_verbs(base)]

@@ -20,7 +20,8 @@ def job(here: Declaration) -> None:
 @FRAMEWORK.on("call", "enqueue", "aenqueue", "enqueue_call", "enqueue_at", "enqueue_in", by_name_alone=True)
 def sent(here: Declaration) -> None:
     if here.receiver.kind == "function":  # as Django's own tasks are sent
-        return here.sends_job(here.receiver)
+        here.sends_job(here.receiver)
+        return
     named = here.argument(int(here.name in ("enqueue_at", "enqueue_in")), "f", "func")
     if not here.guess or here.value(named).kind == "function":
         here.sends_job(named)

@@ -1,4 +1,4 @@
-"""The app's code, as the index sees it."""
+"""Opens the index of a project: where it is kept, and what a terminal shows meanwhile."""
 
 import os
 import sys

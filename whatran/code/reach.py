@@ -1,0 +1,48 @@
+"""Questions about what leads to what. networkx gets only the part of the graph that a question can touch."""
+
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from typing import get_args
+
+from indexer import Edge, Index, Unit
+from indexer.effects import leading_to
+from indexer.records import EdgeKind
+
+EVERY_KIND: frozenset[EdgeKind] = frozenset(get_args(EdgeKind))
+AFFECTING = EVERY_KIND - {"relation"}
+"""Through their relations, all the models of an app lead to one another."""
+GUESS_LENGTH = 1000
+"""A way with a guess in it counts as longer than any without."""
+
+
+def with_members(index: Index, unit: Unit) -> list[str]:
+    """A unit's id, and those of the units defined inside it."""
+    inside = f"{unit.qualname}."
+    members = (other for other in index.units_in(unit.file) if other.qualname.startswith(inside))
+    return [unit.id, *(other.id for other in members if unit.first_line <= other.first_line <= unit.last_line)]
+
+
+def around(starts: list[str], edges_of: Callable[[Iterable[str]], list[Edge]], depth: int) -> list[Edge]:
+    """The edges up to `depth` steps from some units, the nearest first, less those among the units themselves."""
+    found: list[Edge] = []
+    own = frozenset(starts)
+    seen, frontier = set(own), starts
+    for _ in range(depth):
+        if not (edges := [edge for edge in edges_of(frontier) if not own.issuperset((edge.source, edge.target))]):
+            break
+        found += sorted(edges, key=lambda edge: edge.guess)
+        frontier = list(dict.fromkeys(end for edge in edges for end in (edge.source, edge.target) if end not in seen))
+        seen.update(frontier)
+    return found
+
+
+def ways_to(index: Index, targets: list[str], kinds: frozenset[EdgeKind]) -> dict[str, list[Edge]]:
+    """For each unit that leads to a target, the shortest way, by certain edges if there is one."""
+    import networkx
+
+    backwards: networkx.DiGraph[str] = networkx.DiGraph()
+    backwards.add_nodes_from(targets)
+    for edge in sorted(leading_to(index, targets, kinds), key=lambda edge: not edge.guess):
+        backwards.add_edge(edge.target, edge.source, edge=edge, weight=GUESS_LENGTH if edge.guess else 1)
+    paths = networkx.multi_source_dijkstra_path(backwards, dict.fromkeys(targets))
+    return {unit: [backwards[a][b]["edge"] for a, b in pairwise(path)][::-1] for unit, path in paths.items()}

@@ -1,0 +1,41 @@
+"""What recorded steps say about units."""
+
+from collections.abc import Iterator
+from functools import cache
+from operator import attrgetter
+
+from indexer import Index, unit_at
+from tracer.records import Place, Ran, Step
+from tracer.sessions import reading
+from whatran.code.answers import Sighting
+from whatran.sessions import Sessions
+from whatran.summaries import summarise
+
+
+class StepUnits:
+    """Gives the ids of the units that a step is known to have run, its handler first."""
+
+    def __init__(self, index: Index) -> None:
+        self._units_in = cache(index.units_in)
+        self.at = cache(self._at)
+
+    def __call__(self, step: Step) -> list[str]:
+        frames = [frame.place for frame in step.failure.frames if frame.in_app] if step.failure else []
+        places: list[Place | Ran] = [*filter(None, [step.handler]), *step.ran, *frames]
+        ids = (self.at(place.file, place.qualname, place.first_line) for place in places)
+        return list(dict.fromkeys(filter(None, ids)))
+
+    def _at(self, file: str, qualname: str, first_line: int) -> str | None:
+        unit = unit_at(self._units_in(file), qualname, first_line)
+        return unit.id if unit else None
+
+
+def sightings(index: Index, sessions: Sessions, ids: list[str]) -> Iterator[Sighting]:
+    """The project's sessions in which any of the units ran, the newest first."""
+    wanted, units_of = set(ids), StepUnits(index)
+    for head in reading.heads(sessions.store):
+        if head.project == sessions.project and (stored := reading.read_steps(sessions.store, head.key)):
+            steps = sorted({step.id: step for step in stored[1].values()}.values(), key=attrgetter("started"))
+            if numbers := [number for number, step in enumerate(steps, 1) if not wanted.isdisjoint(units_of(step))]:
+                summary = summarise(head)
+                yield Sighting(summary.session_id, summary.title, summary.last_request, numbers)
