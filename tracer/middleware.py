@@ -99,11 +99,9 @@ class SessionTracer:
                 return await self.app(scope, receive, send)
             finally:
                 current.set(outer)
-        request = Request(self._recorder, session, grouping, scope.get("method", "WS"), scope["path"])
-        if kind == "websocket":
-            request.step.kind, request.step.method = "websocket", "WS"
+        request = Request(self._recorder, session, grouping, scope, receive, send)
         token = current.set(request)
-        request.watch(scope, receive, send)
+        request.open()
         try:
             request.coroutine = running = self.app(scope, request.receive, request.send)
             await running

@@ -29,8 +29,6 @@ class Recorder:
         self.settings = settings
         self.project = settings.project
         self.detail = settings.detail
-        self.lists_functions = settings.detail != "requests"
-        self.keeps_values = settings.detail == "full"
         self.rules = Rules(extra=settings.redact)
         self.code = AppCode(settings.code_roots())
         self.sources = Sources(self.rules)
@@ -40,9 +38,9 @@ class Recorder:
         """By an endpoint's id and an HTTP method: the endpoint, kept alive, and the handler behind it."""
         self.is_announced = False
         if settings.enabled:
-            backend.watch(self.code, lines=self.keeps_values)
+            backend.watch(self.code, lines=settings.detail == "full")
             threads.install()
-            if self.keeps_values:
+            if settings.detail == "full":
                 probes.install()
 
     @classmethod

@@ -4,6 +4,7 @@ import itertools
 import os
 import secrets
 from collections.abc import Iterator
+from contextlib import suppress
 from contextvars import ContextVar
 from operator import attrgetter
 from time import perf_counter, time
@@ -45,26 +46,22 @@ if hasattr(os, "register_at_fork"):
 
 
 class Recording(Trail):
-    coroutine: object = None
-    """What the step's own task is running, to find where it waits."""
-    ended = False
-    """The answer is complete. What runs after this is background work."""
-    _events: Events | None = None
+    __slots__ = ("_events", "coroutine", "ended", "recorder", "session", "step")
+
     _reported: tuple[BaseException, ...] = ()
     _swallowed: tuple[Event, ...] = ()
 
     def __init__(self, recorder: "Recorder", session: str, grouping: Grouping, method: str, path: str) -> None:
+        Trail.__init__(self, recorder.code, recorder.rules, recorder.detail)
         self.recorder = recorder
-        self.code = recorder.code
-        self.rules = recorder.rules
-        self.lists_functions = recorder.lists_functions
-        self.keeps_values = recorder.keeps_values
-        self.ran = {}
-        self.open_calls = {}
-        self.began = perf_counter()
         step_id = next(_ids)
         self.session = session = session or f"request-{step_id}"
         self.step = Step(step_id, session, recorder.project, time(), method, path, grouping, recorder.detail)
+        self.coroutine: object = None
+        """What the step's own task is running, to find where it waits."""
+        self.ended = False
+        """The answer is complete. What runs after this is background work."""
+        self._events = None
         if self.keeps_values:
             self.secrets = Secrets(self.rules)
             self._events = Events()
@@ -109,10 +106,13 @@ class Recording(Trail):
         step, known = self.step, any(error is reported for reported in self._reported)
         if known and not escaped:
             return
+        failure = Failure(type(error).__name__, "")
+        with suppress(RecursionError):  # the app may have left us no stack
+            failure = self.failure(error)
         if self.ended and not (known and step.background_failure is None):
-            step.background_failure = self.failure(error)
+            step.background_failure = failure
         else:
-            step.failure, step.escaped = self.failure(error), escaped
+            step.failure, step.escaped = failure, escaped
         self._reported = (*self._reported[-1:], error)
 
     def end(self) -> None:
@@ -156,9 +156,10 @@ class Recording(Trail):
         if self.step.revision or not closed:
             self.step.revision += 1
         step = self.step if closed else self._unfinished()
-        functions = [self.handler] if self.handler else []
-        if self.handler:
-            step.handler = self.handler.place
+        functions = []
+        if (handler := self.handler) is not None:
+            functions.append(handler)
+            step.handler = handler.place
         if self.lists_functions:
             ran = self.ran.copy()
             functions += map(self.code.functions.__getitem__, ran)

@@ -4,12 +4,64 @@ Names load on first use, so that an app which only records imports nothing that 
 """
 
 import importlib
-import importlib.util
-import os
 from typing import TYPE_CHECKING, Any
 
+from whatran.shadows import refuse_shadows
+
 if TYPE_CHECKING:
-    pass
+    from renderers.document import Document
+    from tracer.errors import WhatranError
+    from tracer.manual import note, step, tool
+    from tracer.middleware import SessionTracer
+    from tracer.probes import Probe
+    from tracer.records import Event, Failure, Mark, Payload, Session, Step
+    from tracer.stores import Store, open_store
+    from tracer.stores.base import Change, Edit, StoreError, Usage
+    from tracer.stores.cache import CacheStore
+    from tracer.workers import trace_celery, trace_rq
+    from tracer.writer import flush
+    from whatran.assembler import assemble, diff
+    from whatran.code import Codebase
+    from whatran.doctor import diagnose
+    from whatran.importers import Importer, Source, follow_file, import_file
+    from whatran.plugins import list_plugins
+    from whatran.sessions import Sessions
+
+__all__ = [
+    "CacheStore",
+    "Change",
+    "Codebase",
+    "Document",
+    "Edit",
+    "Event",
+    "Failure",
+    "Importer",
+    "Mark",
+    "Payload",
+    "Probe",
+    "Session",
+    "SessionTracer",
+    "Sessions",
+    "Source",
+    "Step",
+    "Store",
+    "StoreError",
+    "Usage",
+    "WhatranError",
+    "assemble",
+    "diagnose",
+    "diff",
+    "flush",
+    "follow_file",
+    "import_file",
+    "list_plugins",
+    "note",
+    "open_store",
+    "step",
+    "tool",
+    "trace_celery",
+    "trace_rq",
+]
 
 _EXPORTS = {
     "renderers.document": ("Document",),
@@ -36,21 +88,10 @@ _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'whatran' has no attribute {name!r}")
-    _refuse_shadows(*(("tracer",) if _HOMES[name].startswith("tracer") else ("tracer", "indexer", "renderers")))
+    refuse_shadows(*(("tracer",) if _HOMES[name].startswith("tracer") else ("tracer", "indexer", "renderers")))
     globals()[name] = value = getattr(importlib.import_module(_HOMES[name]), name)
     return value
 
 
 def __dir__() -> list[str]:
-    return sorted(_HOMES)
-
-
-def _refuse_shadows(*packages: str) -> None:
-    """Our other packages have plain names, which a module of the app's may have taken."""
-    beside_us = os.path.dirname(os.path.dirname(__file__))
-    for package in packages:
-        origin = getattr(importlib.util.find_spec(package), "origin", None)
-        if origin and os.path.realpath(origin) != os.path.realpath(os.path.join(beside_us, package, "__init__.py")):
-            raise ImportError(
-                f"{origin} hides whatran's own `{package}` package. Rename it, or move it into a package of your app."
-            )
+    return __all__

@@ -1,31 +1,38 @@
 """The recording of one HTTP request or WebSocket connection, which watches its ASGI messages as they pass."""
 
+import logging
 import sys
 import traceback
+from typing import Any
 
 from msgspec.structs import replace
 from starlette.types import Message, Receive, Scope, Send
 
+from tracer.asgi.routes import whole_route
 from tracer.asgi.routing import Routing
 from tracer.capture.stacks import outward
 from tracer.exchange import Exchange
-from tracer.records import Step
+from tracer.recorder import Recorder
+from tracer.records import Grouping, Step
 
-NO_SCOPE: Scope = {}
+NOTHING: dict[str, Any] = {}
+
+logger = logging.getLogger("whatran")
 
 
 class Request(Routing):
-    _exchange: Exchange | None = None
-    _start: Message = {}
-    _query = b""
+    __slots__ = ("_already_handling", "_exchange", "_query", "_receive", "_send", "_start")
 
-    def watch(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self.scope, self._receive, self._send = scope, receive, send
-        self._query = scope.get("query_string") or b""
+    def __init__(
+        self, recorder: Recorder, session: str, grouping: Grouping, scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        Routing.__init__(self, recorder, session, grouping, scope)
+        self._receive = receive
+        self._send = send
+        self._query = scope.get("query_string")
+        self._start: Message = NOTHING
         self._already_handling = sys.exception()
-        if self.keeps_values:
-            self._exchange = Exchange(self, scope)
-        self.open()
+        self._exchange = Exchange(self, scope) if self.keeps_values else None
 
     async def receive(self) -> Message:
         message = await self._receive()
@@ -59,8 +66,8 @@ class Request(Routing):
                     self._sent_other(kind, message)
                 if self._exchange is not None:
                     self._exchange.sent(message)
-            except (KeyError, TypeError, ValueError, AttributeError):
-                pass  # A malformed message is for the server to refuse.
+            except Exception:  # a malformed message is for the server to refuse
+                logger.debug("whatran could not read a message", exc_info=True)
         try:
             await self._send(message)
         except OSError:
@@ -98,8 +105,8 @@ class Request(Routing):
             self.secrets.learn_headers(self.scope["headers"])
             if self._is_routing_miss():
                 step.failure = None
-        self.scope, self._already_handling = NO_SCOPE, None
-        super().close()
+        self.scope, self._already_handling = NOTHING, None
+        Routing.close(self)
 
     def _answered(self, status: int) -> None:
         self.step.status = status = int(status)
@@ -145,7 +152,8 @@ class Request(Routing):
     def _redacted(self, step: Step) -> Step:
         if not self.closed and not self.is_routed:
             self.read_scope(self.scope)
-        step.route = self.route()
+        if self.template is not None:
+            step.route = whole_route(step.path, self.template, self.parameters)
         query = self._query.decode(errors="backslashreplace") if self._query else ""
         path, query_shown = self.rules.url(step.path, query, self.parameters)
         if self._exchange is None and step.failure is None and step.background_failure is None:

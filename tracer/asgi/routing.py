@@ -8,11 +8,12 @@ from typing import Any
 from starlette.types import Scope
 
 from tracer.asgi.handlers import Claim, claim, named_handler
-from tracer.asgi.routes import in_braces, whole_route
+from tracer.asgi.routes import in_braces
 from tracer.capture import backend
 from tracer.capture.code import Function
+from tracer.recorder import Recorder
 from tracer.recording import Recording
-from tracer.records import Place
+from tracer.records import Grouping, Place
 
 ENDPOINTS_REMEMBERED = 10_000
 NO_PARAMETERS: Mapping[str, Any] = {}
@@ -29,14 +30,24 @@ def scopes_in(frames: Iterable[FrameType]) -> Iterable[Scope]:
 
 
 class Routing(Recording):
-    seeking = True
-    scope: Scope
-    template: str | None = None
-    """The route as the innermost router knows it."""
-    parameters = NO_PARAMETERS
-    is_routed = False
-    _endpoint: object = None
+    __slots__ = ("_endpoint", "is_routed", "parameters", "scope", "template")
+
     _claim = Claim.NONE
+
+    def __init__(self, recorder: Recorder, session: str, grouping: Grouping, scope: Scope) -> None:
+        is_http = scope["type"] == "http"
+        Recording.__init__(
+            self, recorder, session, grouping, scope.get("method", "") if is_http else "WS", scope["path"]
+        )
+        if not is_http:
+            self.step.kind = "websocket"
+        self.scope = scope
+        self.seeking = True
+        self.is_routed = False
+        self.template: str | None = None
+        """The route as the innermost router knows it."""
+        self.parameters = NO_PARAMETERS
+        self._endpoint: object = None
 
     def consider(self, function: Function, frame: FrameType) -> None:
         self.read_scope(self.scope)
@@ -56,13 +67,17 @@ class Routing(Recording):
             route = scope.get("route")
             template = getattr(route, "path_format", None)
             if hasattr(route, "endpoint") or route is None:
-                self.routed(endpoint, template, scope["path_params"])
+                self.routed(endpoint, template, scope.get("path_params", NO_PARAMETERS))
             else:  # a mount, whose app may have routes of its own
-                self.template, self.parameters = template, scope["path_params"]
+                self.template, self.parameters = template, scope.get("path_params", NO_PARAMETERS)
                 self._claim, self.handler = Claim.NONE, None
-        elif (route := scope.get("route_handler")) is not None and route is not self._endpoint:
+        elif "litestar_app" in scope and (route := scope.get("route_handler")) and route is not self._endpoint:
             self._endpoint = route
-            self.routed(route.fn, in_braces(scope["path_template"]), scope["path_params"])
+            self.routed(
+                route.fn,
+                in_braces(scope.get("path_template") or min(route.paths)),
+                scope.get("path_params", NO_PARAMETERS),
+            )
 
     def search_scopes(self, frames: Iterable[FrameType]) -> None:
         """A layer inside us may have copied the scope before the router wrote to it. The innermost copy has it all."""
@@ -94,9 +109,6 @@ class Routing(Recording):
         self.seeking = False
         if not self.lists_functions:
             backend.detach(self)
-
-    def route(self) -> str | None:
-        return None if self.template is None else whole_route(self.step.path, self.template, self.parameters)
 
     def _find(self, endpoint: object) -> Function | Place | None:
         named = named_handler(self.code, endpoint, self.step.method)

@@ -94,7 +94,7 @@ def _started(code: CodeType, _offset: int, depth: int = 1) -> object:
     calm = trail is not None and trail.tick < trail.limit
     if calm or (trail := _awake_trail()) is not None:
         try:
-            if trail.enter(code, _frame(depth)) is not None and id(code) in silenced:
+            if trail.enter(code, _frame(depth)) and silenced and id(code) in silenced:
                 silence.rearm()
         except Exception:
             trail.admit(BROKE)
@@ -117,9 +117,9 @@ def _line(code: CodeType, number: int) -> object:
 def _returned(code: CodeType, _offset: int, result: object) -> object:
     trail = _get()
     calm = trail is not None and trail.tick < trail.limit
-    if (calm or (trail := _awake_trail()) is not None) and trail.keeps_values:
+    if (calm or (trail := _awake_trail()) is not None) and (call := trail.open_calls.pop(id(_frame(1)), None)):
         try:
-            trail.returned(_frame(1), result)
+            trail.returned(call, code, result)
         except Exception:
             trail.admit(BROKE)
     return None if calm else silence.hit(_tool, trail, code, RETURN)

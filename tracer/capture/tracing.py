@@ -137,7 +137,7 @@ def _left(trail: Trail, frame: FrameType, result: object) -> None:
     """The one event for a return, a yield and an exception: the last instruction tells them apart."""
     instruction = frame.f_code.co_code[frame.f_lasti]
     if instruction == RETURN_VALUE:
-        if trail.keeps_values:
-            trail.returned(frame, result)
+        if call := trail.open_calls.pop(id(frame), None):
+            trail.returned(call, frame.f_code, result)
     elif instruction != YIELD_VALUE and (function := trail.code.function(frame.f_code)):
         trail.unwound(function, frame, trail.raised.last_in(function))

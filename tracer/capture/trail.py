@@ -4,12 +4,13 @@ import asyncio
 from collections import Counter
 from contextvars import ContextVar
 from functools import cached_property
+from time import perf_counter
 from types import CodeType, FrameType
 from typing import Any
 
 from tracer.capture.code import OUR_FOLDERS, AppCode, Function
 from tracer.capture.raised import Raised
-from tracer.records import Call, Place, Ran
+from tracer.records import Call, Detail, Place, Ran
 from tracer.redaction import Rules, Secrets
 from tracer.values import summarise_all, summarise_result
 
@@ -23,32 +24,37 @@ current: ContextVar[Any] = ContextVar("whatran", default=None)
 
 
 class Trail:
-    # Defaults live on the class, so that a step pays only for what it changes.
-    tick = 0
-    limit = QUIET_TICKS
-    """From this tick on, callbacks take their slow path. Zero while the step is closed or asleep."""
-    closed = False
+    # What every step sets is in slots, which are fastest. The rest has its default on the class, and costs nothing.
+    __slots__ = (
+        *("__dict__", "began", "closed", "code", "handler", "keeps_values", "limit", "lists_functions", "open_calls"),
+        *("ran", "rules", "seeking", "task", "tick"),
+    )
+
     asleep = False
     """Hot code was silenced without this step's consent, and must be re-armed when it next moves."""
-    seeking = False
-    """Whether `consider` wants to see each function at its first entry."""
-    handler: Function | None = None
-    task: "asyncio.Task[Any] | None" = None
-    """The task that most recently entered a new coroutine of the app's."""
     partial: tuple[str, ...] = ()
     has_raised = False
     has_located = False
 
-    # Set by the subclass.
-    code: AppCode
-    rules: Rules
-    began: float
-    lists_functions: bool
-    keeps_values: bool
-    ran: dict[int, Ran]
-    """By the id of the code object."""
-    open_calls: dict[int, Call]
-    """By the id of the frame."""
+    def __init__(self, code: AppCode, rules: Rules, detail: Detail) -> None:
+        self.code = code
+        self.rules = rules
+        self.lists_functions = detail != "requests"
+        self.keeps_values = detail == "full"
+        self.began = perf_counter()
+        self.closed = False
+        self.tick = 0
+        self.limit = QUIET_TICKS
+        """From this tick on, callbacks take their slow path. Zero while the step is closed or asleep."""
+        self.seeking = False
+        """Whether `consider` wants to see each function at its first entry."""
+        self.handler: Function | None = None
+        self.task: asyncio.Task[Any] | None = None
+        """The task that most recently entered a new coroutine of the app's."""
+        self.ran: dict[int, Ran] = {}
+        """By the id of the code object."""
+        self.open_calls: dict[int, Call] = {}
+        """By the id of the frame."""
 
     @cached_property
     def secrets(self) -> Secrets:
@@ -75,38 +81,41 @@ class Trail:
         self.has_located = True
         return set()
 
-    def enter(self, code: CodeType, frame: FrameType) -> Ran | None:
-        """A function was called. Returns its record if this was the first time."""
+    def enter(self, code: CodeType, frame: FrameType) -> bool:
+        """A function was called. Returns whether this was the first time."""
         self.tick = tick = self.tick + 1
-        ran = self.ran.get(id(code))
+        ran = self.ran.get(key := id(code))
         if ran is not None:
             ran.count += 1
             ran.last_tick = tick
             if self.keeps_values and len(ran.calls) < CALLS_KEPT:
-                self._open_call(ran, self.code.functions[id(code)], frame)
-            return None
-        if not (self.seeking or self.lists_functions) or (function := self.code.function(code)) is None:
-            return None
-        fresh = Ran(function.file, code.co_qualname, code.co_firstlineno, tick, tick, 1, {}, [])
-        ran = self.ran.setdefault(id(code), fresh)
+                self._open_call(ran, self.code.functions[key], frame)
+            return False
+        if not (self.lists_functions or self.seeking):
+            return False
+        if (function := self.code.functions.get(key) or self.code.function(code)) is None:
+            return False
         if function.is_async and (loop := asyncio._get_running_loop()):
             self.task = asyncio.current_task(loop)
         if self.seeking:
             self.consider(function, frame)
-        if self.keeps_values:
-            self._open_call(ran, function, frame)
-        return ran
+        if self.lists_functions or self.seeking:
+            place = function.place
+            ran = self.ran.setdefault(key, Ran(place.file, place.qualname, place.line, tick, tick, 1, {}, []))
+            if self.keeps_values:
+                self._open_call(ran, function, frame)
+        return True
 
     def line(self, code: CodeType, frame: FrameType, number: int) -> None:
         """A line is about to run. A generator may get here without having been entered in this step."""
-        if (ran := self.ran.get(id(code)) or self.enter(code, frame)) is not None:
-            self.tick = ran.lines[number] = self.tick + 1
+        if id(code) in self.ran or (self.lists_functions and self.enter(code, frame)):
+            self.tick = self.ran[id(code)].lines[number] = self.tick + 1
 
-    def returned(self, frame: FrameType, result: object) -> None:
-        if (call := self.open_calls.pop(id(frame), None)) is not None:
-            self.tick = call.ended = self.tick + 1
-            if result is not None:
-                call.result = summarise_result(result, self.secrets, frame.f_code.co_name)
+    def returned(self, call: Call, code: CodeType, result: object) -> None:
+        """A call that was taken from `open_calls` has returned."""
+        self.tick = call.ended = self.tick + 1
+        if result is not None:
+            call.result = summarise_result(result, self.secrets, code.co_name)
 
     def unwound(self, function: Function, frame: FrameType, error: BaseException | None) -> None:
         """An exception left a function. `error` is None where the backend can't tell which."""
@@ -141,7 +150,8 @@ class Trail:
 
     def _open_call(self, ran: Ran, function: Function, frame: FrameType) -> None:
         if (names := function.parameters) is not None:
-            variables = frame.f_locals
-            arguments = {name: variables[name] for name in names if name in variables}
+            arguments = frame.f_locals.copy()
+            if len(arguments) != len(names):  # it has free variables, or has run for a while
+                arguments = {name: arguments[name] for name in names if name in arguments}
             self.open_calls[id(frame)] = call = Call(self.tick, summarise_all(arguments, self.secrets))
             ran.calls.append(call)
