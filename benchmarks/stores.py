@@ -22,7 +22,7 @@ from tracer.settings import Settings
 from tracer.writer import Writer
 
 Plain = Callable[[Step], object]
-STEPS, PLAIN_STEPS = 30_000, 1500
+STEPS, PLAIN_STEPS = 30_000, 1000
 encode = msgspec.json.Encoder().encode
 
 

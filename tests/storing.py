@@ -3,9 +3,11 @@
 import itertools
 import os
 import sys
+import tempfile
 import time
 import types
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import diskcache
@@ -83,7 +85,7 @@ def url(request, project, monkeypatch):
             nodes = [_emptied(node) for node in fixture("redis_cluster")]
             yield f"redis+cluster://:{PASSWORD}@127.0.0.1:{nodes[0].port}"
         case "postgresql":
-            yield fixture("postgres_url")
+            yield fixture("postgres_server").new_schema()
         case "memcached":
             client = pymemcache.Client(("127.0.0.1", fixture("memcached_server").port))
             client.flush_all(noreply=False)
@@ -107,6 +109,24 @@ def sessions(url):
 
 def only(*kinds):
     return pytest.mark.parametrize("url", kinds, indirect=True)
+
+
+@contextmanager
+def unprivileged():
+    """A folder that anyone may enter, and a context in which permissions bind us even if we are root."""
+
+    @contextmanager
+    def as_user():
+        before = os.geteuid()
+        os.seteuid(before or 65534)
+        try:
+            yield
+        finally:
+            os.seteuid(before)
+
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder), as_user
 
 
 def _emptied(server):

@@ -7,7 +7,7 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 
 from tracer.records import Step
 from tracer.sessions import retention, writing
@@ -46,20 +46,22 @@ class Delivery:
     def failing(self) -> bool:
         return self._warned
 
-    def add(self, steps: Sequence[Step], *, unfinished: bool = False) -> None:
-        """Take steps of one session."""
-        project, session = steps[0].project, steps[0].session
+    def add(self, steps: Iterable[Step], unfinished: bool = False) -> None:
+        """Encode steps into the backlog. An unfinished one that finds no room is no loss: it will come again."""
         with self._changed:
-            if self._size >= MAX_BACKLOG_BYTES or not (batch := self._batch(project, session)):
+            backlog = self._backlog
+            for step in steps:
+                batch = backlog.get((step.project, step.session)) or self._batch(step.project, step.session)
+                if batch and self._size < MAX_BACKLOG_BYTES:
+                    try:
+                        self._size += batch.add(step, unfinished)
+                        continue
+                    except Exception as error:
+                        why = f"encoding one raised {type(error).__name__}"
+                else:
+                    why = f"the store {self._store.url} can't keep up"
                 if not unfinished:
-                    self.drop(project, session, len(steps), f"the store {self._store.url} can't keep up")
-                return
-            before = batch.size
-            if unfinished:
-                batch.add_unfinished(steps[0])
-            else:
-                batch.add(steps)
-            self._size += batch.size - before
+                    self.drop(step.project, step.session, 1, why)
 
     def drop(self, project: str, session: str, count: int, why: str) -> None:
         with self._changed:
@@ -75,10 +77,12 @@ class Delivery:
             batch = self._backlog[project, session] = Batch(project, session)
         return batch
 
-    def send(self) -> bool:
-        """Start on what was added. True if anything is still to be delivered."""
+    def send(self, *, thoroughly: bool) -> bool:
+        """Start on what was added, `thoroughly` with the chores too. True if anything is still to be delivered."""
         with self._changed:
             since, waiting = self._sending_since, bool(self._backlog)
+            if thoroughly:
+                self._chores_due = 0.0
             if waiting:
                 self._changed.notify_all()
         if since and time.monotonic() - since > HUNG_AFTER:
@@ -89,7 +93,7 @@ class Delivery:
         """Whether all that was added so far is stored by the deadline. If not `patient`, a failing store ends it."""
         with self._changed:
             goal, failures = self._taken + bool(self._backlog), self._failures
-            self._hurry, self._chores_due = True, 0.0
+            self._hurry = True
             self._changed.notify_all()
             self._changed.wait_for(
                 lambda: self._delivered >= goal or (not patient and self._failures > failures + 1),

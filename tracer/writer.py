@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 import weakref
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
@@ -20,7 +20,7 @@ from tracer.stores import Store
 
 INTERVAL = 0.1
 MAX_QUEUE = 50_000
-STEPS_AT_ONCE = 500
+STEPS_AT_ONCE = 100
 """Few enough that they are still in the processor's cache when they are encoded."""
 UNFINISHED_AFTER = 2.0
 LONGEST_BETWEEN_REVISIONS = 15.0
@@ -104,10 +104,10 @@ class Writer:
         while time.monotonic() - busy < IDLE_AFTER:
             flushed, exiting = None, False
             with suppress(Empty):
-                flushed, exiting = self._flushes.get(timeout=0 if len(self._queue) > STEPS_AT_ONCE else INTERVAL)
+                flushed, exiting = self._flushes.get(timeout=0 if len(self._queue) > MAX_QUEUE // 5 else INTERVAL)
             self._take_finished()
             self._take_unfinished(everything=exiting)
-            if self._delivery.send() or self._open:
+            if self._delivery.send(thoroughly=bool(flushed)) or self._open:
                 busy = time.monotonic()
             if flushed:
                 flushed.set()
@@ -119,30 +119,21 @@ class Writer:
             self._start()
 
     def _take_finished(self) -> None:
-        take, waiting = self._queue.popleft, len(self._queue)
+        waiting = len(self._queue)
         for start in range(0, waiting, STEPS_AT_ONCE):
-            sessions: defaultdict[tuple[str, str], list[Step]] = defaultdict(list)
-            for _ in range(min(STEPS_AT_ONCE, waiting - start)):
-                pending = take()
-                try:
-                    step = pending.to_step()
-                    sessions[step.project, step.session].append(step)
-                except Exception as error:
-                    self._drop(pending.session, 1, f"recording one raised {type(error).__name__}")
-            for steps in sessions.values():
-                self._add(steps)
+            self._delivery.add(self._make_steps(min(STEPS_AT_ONCE, waiting - start)))
         for session, count in Counter(self._overflow.popleft() for _ in range(len(self._overflow))).items():
             self._drop(session, count, "they come faster than they can be written")
 
-    def _add(self, steps: list[Step]) -> None:
-        try:
-            self._delivery.add(steps)
-        except Exception as error:
-            if len(steps) == 1:
-                self._drop(steps[0].session, 1, f"encoding one raised {type(error).__name__}")
-            else:
-                for step in steps:
-                    self._add([step])
+    def _make_steps(self, count: int) -> list[Step]:
+        take, steps = self._queue.popleft, []
+        for _ in range(count):
+            pending = take()
+            try:
+                steps.append(pending.to_step())
+            except Exception as error:
+                self._drop(pending.session, 1, f"recording one raised {type(error).__name__}")
+        return steps
 
     def _drop(self, session: str, count: int, why: str) -> None:
         self._delivery.drop(self._settings.project, session, count, why)

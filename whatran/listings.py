@@ -30,21 +30,21 @@ def session_table(sessions: Sequence[SessionSummary], project: str) -> str:
         "LAST STEP": [_age(session.last_request) for session in sessions],
         "STEPS": [str(session.request_count) for session in sessions],
         "ERRORS": [str(session.failed + session.refused or "-") for session in sessions],
-        "TITLE": [_notes(session) + _printable(session.title) for session in sessions],
+        "TITLE": [_notes(session) + printable(session.title) for session in sessions],
     }
     if all(session.project == project for session in sessions):
         del columns["PROJECT"]
-    return _table(columns, right={"STEPS", "ERRORS"})
+    return table(columns, right={"STEPS", "ERRORS"})
 
 
 def project_table(projects: Sequence[ProjectSummary]) -> str:
     columns = {
-        "PROJECT": [_printable(project.project) for project in projects],
+        "PROJECT": [printable(project.project) for project in projects],
         "SESSIONS": [str(project.session_count) for project in projects],
         "ARCHIVED": [str(project.archived_count or "-") for project in projects],
         "LAST STEP": [_age(project.last_request) for project in projects],
     }
-    return _table(columns, right={"SESSIONS", "ARCHIVED"})
+    return table(columns, right={"SESSIONS", "ARCHIVED"})
 
 
 def step_line(step: Step) -> str:
@@ -59,16 +59,16 @@ def step_line(step: Step) -> str:
         f"({step.duration_ms:.0f} ms)",
         failure and f" {failure.type}: {failure.message[:200]}",
     )
-    return _printable(" ".join(str(part) for part in parts if part))
+    return printable(" ".join(str(part) for part in parts if part))
 
 
 def named(session: SessionSummary) -> str:
-    return f'session {_cut(session.session_id, ID_WIDTH)}, "{_printable(session.title)}"'
+    return f'session {_cut(session.session_id, ID_WIDTH)}, "{printable(session.title)}"'
 
 
 def counted(sessions: Sequence[SessionSummary]) -> str:
     projects, archived = {session.project for session in sessions}, sum(session.archived for session in sessions)
-    owner = _printable(*projects) if len(projects) == 1 else f"{len(projects)} projects"
+    owner = printable(*projects) if len(projects) == 1 else f"{len(projects)} projects"
     return f"{plural(len(sessions), 'session')} of {owner}" + f" ({archived} archived)" * bool(archived)
 
 
@@ -84,7 +84,7 @@ def none_found(sessions: Sessions) -> WhatranError:
     return WhatranError(f"No sessions have been recorded in {sessions.store.url}. {HOW_TO_RECORD}")
 
 
-def _table(columns: dict[str, list[str]], right: set[str]) -> str:
+def table(columns: dict[str, list[str]], right: set[str]) -> str:
     """Not rich's table, which takes longer to import than the rest of the command takes to run."""
     padded = []
     for name, cells in columns.items():
@@ -107,9 +107,9 @@ def _age(when: datetime) -> str:
 
 
 def _cut(text: str, width: int) -> str:
-    text = _printable(text)
+    text = printable(text)
     return text if cell_len(text) <= width else set_cell_size(text, width - 1).rstrip() + "…"
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,14 +1,14 @@
 """One session's steps on their way to a store: encoded, and summed up so that nothing need look at them again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from msgspec import Struct
 
 from tracer.outcomes import Severity, is_routine, severity
 from tracer.records import Step
-from tracer.sessions import titles
 from tracer.sessions.encoding import encode
-from tracer.sessions.titles import Title
+from tracer.sessions.titles import UNTITLED, Title, retitle
 
 _DIGITS = bytes.maketrans(bytes(range(10)), b"0123456789")
 
@@ -21,49 +21,48 @@ class Unfinished(Struct, gc=False):
     title: Title
 
 
-class Batch(Struct, gc=False):
+@dataclass(slots=True)  # not a Struct, whose attributes are slower to set
+class Batch:
     project: str
     session: str
-    lines: list[bytes] = []
-    outcomes: str = ""
-    """Each line's severity, as a digit."""
-    unfinished: dict[str, Unfinished] = {}
-    revised: list[str] = []
+    lines: list[bytes] = field(default_factory=list)
+    severities: bytearray = field(default_factory=bytearray)
+    unfinished: dict[str, Unfinished] = field(default_factory=dict)
+    revised: list[str] = field(default_factory=list)
     """The ids of finished steps that may have been written before."""
-    title: Title = Title()
+    title: Title = UNTITLED
     first: float = float("inf")
     last: float = 0.0
-    sources: set[str] = set()
-    size: int = 0
+    sources: set[str] = field(default_factory=set)
     dropped: int = 0
 
-    def add(self, steps: Sequence[Step]) -> None:
-        """Take in steps, in order of arrival. If one can't be encoded, this raises and takes in none."""
-        lines = list(map(encode, steps))
-        outcomes = bytearray(map(severity, steps))
-        if Severity.REFUSED in outcomes:
-            # A missing favicon is nobody's error.
-            outcomes = bytearray(0 if o and is_routine(step) else o for step, o in zip(steps, outcomes, strict=True))
-        self.title = self.title.then(titles.guess(steps, bytes(outcomes)))
-        self.lines += lines
-        self.outcomes += outcomes.translate(_DIGITS).decode()
-        self._note(steps, sum(map(len, lines)))
-        for step in [step for step in steps if step.revision]:
-            self.revised.append(step.id)
-            self._forget(step.id)
+    @property
+    def outcomes(self) -> str:
+        """Each line's severity, as a digit."""
+        return self.severities.translate(_DIGITS).decode()
 
-    def add_unfinished(self, step: Step) -> None:
-        line, outcome = encode(step), severity(step)
-        self._forget(step.id)
-        self.unfinished[step.id] = Unfinished(line, str(outcome.value), titles.guess([step], bytes([outcome])))
-        self._note([step], len(line))
+    def add(self, step: Step, unfinished: bool = False) -> int:
+        """Take in a step, and give the number of bytes that it took."""
+        line, outcome, started = encode(step), severity(step), step.started
+        if outcome and is_routine(step):
+            outcome = Severity.OK  # a missing favicon is nobody's error
+        if unfinished:
+            self.unfinished[step.id] = Unfinished(line, str(outcome.value), retitle(UNTITLED, step, outcome))
+        else:
+            self.title = retitle(self.title, step, outcome)
+            self.lines.append(line)
+            self.severities.append(outcome)
+            if step.revision:
+                self.revised.append(step.id)
+                self.unfinished.pop(step.id, None)
+        if started > self.last:
+            self.last = started
+        if started < self.first:
+            self.first = started
+        if step.files:
+            self.sources.update(step.files.values())
+        return len(line)
 
-    def _forget(self, step_id: str) -> None:
-        if earlier := self.unfinished.pop(step_id, None):
-            self.size -= len(earlier.line)
-
-    def _note(self, steps: Sequence[Step], size: int) -> None:
-        times = [step.started for step in steps]
-        self.first, self.last = min(self.first, min(times)), max(self.last, max(times))
-        self.sources.update([source for step in steps if step.files for source in step.files.values()])
-        self.size += size
+    def extend(self, steps: Iterable[Step], unfinished: bool = False) -> None:
+        for step in steps:
+            self.add(step, unfinished)

@@ -94,7 +94,7 @@ class Draft:
 
     def _add_pages(self, batch: Batch, start: int) -> None:
         head, lines = self.head, batch.lines
-        per_page = PAGE_BYTES * len(lines) // batch.size + 1
+        per_page = PAGE_BYTES * len(lines) // (sum(map(len, lines)) or 1) + 1
         for at in range(max(0, head.floor - start), len(lines), per_page):
             self._add_page(start + at, lines[at : at + per_page])
         for position, step in enumerate(batch.unfinished.values(), start + len(lines)):
@@ -126,9 +126,7 @@ def without_paused(batch: Batch, head: Head) -> Batch:
     if not any(pause.at <= batch.last and (pause.ended or batch.last) >= batch.first for pause in head.pauses):
         return batch
     kept = Batch(batch.project, batch.session, dropped=batch.dropped)
-    if steps := [step for step in decode_page(b"\n".join(batch.lines)) if step and not head.paused_at(step.started)]:
-        kept.add(steps)
-    for step in decode_page(b"\n".join(step.line for step in batch.unfinished.values())):
-        if step and not head.paused_at(step.started):
-            kept.add_unfinished(step)
+    for lines, unfinished in ((batch.lines, False), ([step.line for step in batch.unfinished.values()], True)):
+        steps = decode_page(b"\n".join(lines))
+        kept.extend((step for step in steps if step and not head.paused_at(step.started)), unfinished)
     return kept

@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from tracer.outcomes import Severity
 from tracer.records import Losses, Mark, Pause
 from tracer.sessions.encoding import UNREADABLE
-from tracer.sessions.titles import Title
+from tracer.sessions.titles import UNTITLED, Title
 
 REPLACED = "-"
 
@@ -29,7 +29,7 @@ class Head(Struct, omit_defaults=True, gc=False):
     id: str
     name: str = ""
     """The title that a user gave it."""
-    guess: Title = Title()
+    guess: Title = UNTITLED
     first: float = 0.0
     last: float = 0.0
     """When its first and latest steps started."""

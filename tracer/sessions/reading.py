@@ -73,7 +73,7 @@ def rebuild_head(store: Store, key: str, pages: dict[int, bytes]) -> Head | None
     if not (steps := [step for step in lines.values() if step]):
         return None
     batch = Batch(steps[0].project, steps[0].session)
-    batch.add(steps)
+    batch.extend(steps)
     digits, floor = iter(batch.outcomes), min(lines)
     outcomes = {at: next(digits) if step else "0" for at, step in lines.items()}
     head = Head(key, batch.project, batch.session, guess=batch.title, first=batch.first, last=batch.last)

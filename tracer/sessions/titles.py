@@ -1,6 +1,5 @@
 """A session's title, guessed from its most telling step."""
 
-from collections.abc import Sequence
 from enum import IntEnum
 
 from msgspec import Struct
@@ -21,6 +20,9 @@ class Rank(IntEnum):
     FAILED = 5
 
 
+_READ, _ACTION = Rank.READ, Rank.ACTION  # an enum's members are slow to look up
+
+
 class Title(Struct, array_like=True, frozen=True, gc=False):
     rank: Rank = Rank.NONE
     text: str = ""
@@ -30,17 +32,18 @@ class Title(Struct, array_like=True, frozen=True, gc=False):
         return later if later.rank > self.rank or later.rank == self.rank >= Rank.REFUSED else self
 
 
-def guess(steps: Sequence[Step], outcomes: bytes) -> Title:
-    """The title of some steps, given the severity of each."""
-    if (worst := max(outcomes)) > Severity.OK:
-        return _trouble(steps[outcomes.rindex(worst)])
-    for step in steps:
-        if step.method not in READS:
-            return Title(Rank.ACTION, _name(step))
-    for step in steps:
-        if not is_routine(step):
-            return Title(Rank.READ, _name(step))
-    return Title(Rank.ROUTINE, _name(steps[0]))
+UNTITLED = Title()
+
+
+def retitle(title: Title, step: Step, outcome: int) -> Title:
+    """The title of some steps and one more. It runs for every step, so it builds no text that would lose."""
+    if outcome:
+        return title.then(_trouble(step))
+    if step.method not in READS:
+        return Title(Rank.ACTION, _name(step)) if title.rank < _ACTION else title
+    if title.rank < _READ:
+        return title.then(Title(Rank.ROUTINE if is_routine(step) else Rank.READ, _name(step)))
+    return title
 
 
 def _trouble(step: Step) -> Title:

@@ -105,8 +105,7 @@ def _try_merge(store: Store, key: str, session: Session, offered: Mapping[str, S
     known = {step.id: (position, step.revision) for position, step in stored.items()}
     new = [step for step in offered.values() if step.id not in known or step.revision > known[step.id][1]]
     batch = Batch(session.project, session.id)
-    if new:
-        batch.add(sorted(new, key=attrgetter("started")))
+    batch.extend(sorted(new, key=attrgetter("started")))
     added = None
 
     def add(key: str, head: Head | None) -> Draft | None:

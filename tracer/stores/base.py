@@ -4,6 +4,7 @@ Under its key, a session has one *head*, which is replaced at every change, and 
 only ever added or dropped. Writing steps by the page is what makes them cheap.
 """
 
+import shlex
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -146,6 +147,7 @@ def positions(cursor: str, count: int = 1) -> list[int]:
 
 def denied(path: object) -> StoreError:
     return StoreError(
-        f"No permission to open {path}. A store belongs to the user who recorded it: run as that user, or take it "
-        f'over with `sudo chown -R "$(id -u)" {path}`. Start a container with `--user "$(id -u):$(id -g)"`.'
+        f"No permission to open {path}. A store is private to the user who recorded it: run as that user, or take it "
+        f'and its folder over with `sudo chown -R "$(id -u)" {shlex.quote(str(path))}`. '
+        'Start a container with `--user "$(id -u):$(id -g)"`, so that its files are yours.'
     )

@@ -1,6 +1,6 @@
 """A store made of named blobs and one lock, which is all that a folder or a cache has to offer.
 
-    store                the format, the totals, and the position up to which the feed is complete
+    store                the format, the totals, the latest sessions, and the position up to which the feed is complete
     catalog              a line for each session, most recent first
     steps/KEY/head       the session's catalog line with its pages' positions; then its head
     steps/KEY/N.jsonl    a page
@@ -11,7 +11,6 @@ whatever it wrote can be found, and nothing that can be found is half written.
 """
 
 import hashlib
-import io
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -24,13 +23,7 @@ from msgspec import Meta, Struct
 from tracer.stores.base import FORMAT, Change, Edit, Editor, Store, Usage, next_position, positions
 
 MAX_GUESSES = 100_000
-
-
-class State(Struct):
-    format: int
-    position: int = 0
-    sessions: int = 0
-    size: int = 0
+RECENT = 64
 
 
 class Row(Struct, array_like=True, gc=False):
@@ -41,6 +34,18 @@ class Row(Struct, array_like=True, gc=False):
     """That of its latest page."""
     span: tuple[int, int] | None
     """The numbers that its pages lie between. None until its first head has been written."""
+
+
+class Format(Struct, gc=False):
+    format: int
+
+
+class State(Format):
+    position: int = 0
+    sessions: int = 0
+    size: int = 0
+    recent: list[Row] = []
+    """The start of the catalog, so that a short list need not read the rest."""
 
 
 class Manifest(Struct, gc=False):
@@ -67,17 +72,21 @@ class BlobStore(Store):
     @abstractmethod
     def _delete(self, name: str) -> None: ...
 
-    def _lines(self, name: str) -> Iterator[bytes]:
-        return iter(io.BytesIO(self._get(name) or b""))
-
     def _found_keys(self) -> Iterable[str]:
         """The sessions that can be found without the catalog."""
-        return ()
+        try:
+            return [row.key for row in msgspec.json.decode(self._get("store") or b"", type=State).recent]
+        except ValueError:
+            return ()
 
     def _found_pages(self, key: str) -> Iterable[int]:
         """The numbers that a session's pages may have, if its manifest is lost."""
-        low, high = next((row.span for row in self._catalog() if row.key == key and row.span), (0, 0))
+        low, high = self._span(key) or (0, 0)
         return range(max(low, high - MAX_GUESSES), high)
+
+    def _span(self, key: str) -> tuple[int, int] | None:
+        row = self._catalog().get(key) if key.encode() in (self._get("catalog") or b"") else None
+        return row.span if row else None
 
     def _delete_session(self, key: str, numbers: Iterable[int]) -> None:
         self._delete(f"steps/{key}/head")
@@ -85,32 +94,24 @@ class BlobStore(Store):
             self._delete(page_name(key, number))
 
     def _state(self) -> State:
-        try:
-            state = msgspec.json.decode(self._get("store") or b"", type=State)
-        except ValueError:
-            return _totals(rows := list(self._catalog()), max((row.position for row in rows), default=0))
-        self._check_format(state.format)
-        return state
-
-    def _catalog(self) -> Iterator[Row]:
-        seen = set()
+        stored = self._get("store") or b""
         with suppress(ValueError):
-            for row in map(_rows.decode, self._lines("catalog")):
-                seen.add(row.key)
-                yield row
-            if seen:
-                return
-        rows = [manifest.row for key in self._found_keys() if (manifest := self._session(key)[0])]
-        for line in self._lines("catalog"):
+            self._check_format(msgspec.json.decode(stored, type=Format).format)
+            return msgspec.json.decode(stored, type=State)
+        rows = self._catalog().values()
+        return _totals(rows, max((row.position for row in rows), default=0))
+
+    def _catalog(self) -> dict[str, Row]:
+        stored = self._get("catalog") or b""
+        with suppress(ValueError):
+            if rows := _rows.decode_lines(stored):
+                return {row.key: row for row in rows}
+        found = ((key, *self._session(key)) for key in self._found_keys())
+        rows = [manifest.row if manifest else Row(key, 0, 1, 0, (0, 0)) for key, manifest, head in found if head]
+        for line in stored.splitlines():
             with suppress(ValueError):
                 rows.append(_rows.decode(line))
-        yield from _by_recency({row.key: row for row in rows if row.key not in seen}.values())
-
-    def _whole_catalog(self) -> dict[str, Row]:
-        with suppress(ValueError):
-            if rows := _rows.decode_lines(self._get("catalog") or b""):
-                return {row.key: row for row in rows}
-        return {row.key: row for row in self._catalog()}
+        return {row.key: row for row in _by_recency({row.key: row for row in rows}.values())}
 
     def _session(self, key: str) -> tuple[Manifest | None, bytes | None]:
         if (blob := self._get(f"steps/{key}/head")) is None:
@@ -124,7 +125,7 @@ class BlobStore(Store):
     def update(self, keys: Sequence[str], editor: Editor) -> None:
         self._state()  # refuses a newer format before the lock leaves a trace
         with self._locked():
-            position, rows = next_position(self._state().position), self._whole_catalog()
+            position, rows = next_position(self._state().position), self._catalog()
             edits: list[tuple[Edit, Manifest]] = []
             for key in keys:
                 manifest, head = self._session(key)
@@ -165,8 +166,7 @@ class BlobStore(Store):
         self._state()
         if (head := self._session(key)[1]) is not None:
             return head
-        listed = key.encode() in (self._get("catalog") or b"")
-        return b"" if listed and any(row.key == key and row.span for row in self._catalog()) else None
+        return b"" if self._span(key) else None
 
     def pages(self, key: str) -> dict[int, bytes]:
         manifest, _ = self._session(key)
@@ -174,11 +174,14 @@ class BlobStore(Store):
         return {number: page for number in numbers if (page := self._get(page_name(key, number))) is not None}
 
     def scan(self, *, oldest_first: bool = False) -> Iterator[tuple[str, bytes]]:
-        self._state()
-        for row in reversed(self._whole_catalog().values()) if oldest_first else self._catalog():
-            # A session that is still being made is not lost. If its writer died, retention must see it.
-            if (head := self._session(row.key)[1]) is not None or row.span or oldest_first:
-                yield row.key, head or b""
+        recent = {row.key: row for row in self._state().recent}
+
+        def newest_first() -> Iterator[Row]:
+            yield from recent.values()
+            yield from (row for row in self._catalog().values() if row.key not in recent)
+
+        for row in reversed(self._catalog().values()) if oldest_first else newest_first():
+            yield row.key, self._session(row.key)[1] or b""
 
     def usage(self) -> Usage:
         state = self._state()
@@ -189,7 +192,7 @@ class BlobStore(Store):
 
     def changes(self, cursor: str) -> Iterator[Change]:
         (after,), end = positions(cursor), self._state().position
-        changed = [row.key for row in self._whole_catalog().values() if row.position > after] if end > after else []
+        changed = [row.key for row in self._catalog().values() if row.position > after] if end > after else []
         manifests = [manifest for key in changed if (manifest := self._session(key)[0])]
         added = [(at, m.row.key, number) for m in manifests for number, at in m.pages.items() if after < at <= end]
         for position, key, number in sorted(added):
@@ -234,6 +237,6 @@ def _by_recency(rows: Iterable[Row]) -> list[Row]:
     return sorted(rows, key=attrgetter("recency"), reverse=True)
 
 
-def _totals(rows: Iterable[Row], position: int) -> State:
+def _totals(rows: Collection[Row], position: int) -> State:
     sizes = [row.size for row in rows if row.size]
-    return State(FORMAT, position, len(sizes), sum(sizes))
+    return State(FORMAT, position, len(sizes), sum(sizes), _by_recency(rows)[:RECENT])

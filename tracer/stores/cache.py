@@ -126,7 +126,7 @@ class CacheStore(BlobStore):
     def tidy(self) -> None:
         if self._get("store") is not None:
             with self._locked():
-                for name in () if self._whole_catalog() else ("catalog", "store"):
+                for name in () if self._catalog() else ("catalog", "store"):
                     self._delete(name)
 
 

@@ -33,6 +33,9 @@ class FileStore(BlobStore):
         self.url = self._folder.as_uri()
 
     def _path(self, name: str) -> str:
+        # Names hold keys from the catalog, and the folder may have come from anyone.
+        if ".." in name:
+            raise StoreError(f"{self.url} names a file outside itself. Delete its whatran.catalog and whatran.json.")
         return f"{self._folder}/{OWN_FILES.get(name, name)}"
 
     def _explained(self, error: OSError) -> StoreError:
@@ -57,13 +60,6 @@ class FileStore(BlobStore):
                 return file.read()
         except FileNotFoundError:
             return None
-        except OSError as error:
-            raise self._explained(error) from None
-
-    def _lines(self, name: str) -> Iterator[bytes]:
-        try:
-            with suppress(FileNotFoundError), open(self._path(name), "rb") as file:
-                yield from file
         except OSError as error:
             raise self._explained(error) from None
 
@@ -118,7 +114,7 @@ class FileStore(BlobStore):
         if self._get("store") is None:
             return
         with self._locked():
-            listed = self._whole_catalog()
+            listed = self._catalog()
             for key in set(self._found_keys()) - listed.keys():
                 self._delete_session(key, ())
             for name in () if listed else self._list("sources"):

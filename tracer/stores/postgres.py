@@ -11,7 +11,7 @@ from tracer.errors import SettingError
 from tracer.stores.base import TIMEOUT
 from tracer.stores.connections import Connection
 from tracer.stores.sql import SCHEMA, SqlStore
-from tracer.stores.urls import shown, without_password
+from tracer.stores.urls import refuse_unescaped_password, shown, without_password
 
 WRITERS_LOCK = int.from_bytes(b"whatran")
 DEFAULTS = {
@@ -33,6 +33,7 @@ BEGIN = f"""
 
 class PostgresStore(SqlStore):
     def __init__(self, url: str) -> None:
+        refuse_unescaped_password(url)
         self.url = shown(url)
         try:
             self._options: dict[str, Any] = DEFAULTS | conninfo_to_dict(url)

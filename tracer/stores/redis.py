@@ -22,7 +22,7 @@ from redis.retry import Retry
 from tracer.errors import SettingError
 from tracer.stores.base import FORMAT, TIMEOUT, Change, Edit, Editor, Store, StoreError, Usage, next_position, positions
 from tracer.stores.connections import Connection
-from tracer.stores.urls import shown, without_password
+from tracer.stores.urls import refuse_unescaped_password, shown, without_password
 
 APPLY = files(__package__).joinpath("redis.lua").read_text("utf-8")
 DROP_IF_EMPTY = "if redis.call('EXISTS', KEYS[2]) == 0 then redis.call('DEL', unpack(KEYS)) end"
@@ -39,6 +39,7 @@ class RedisStore(Store):
     evicts = True
 
     def __init__(self, url: str) -> None:
+        refuse_unescaped_password(url)
         self.url = shown(url)
         scheme, _, rest = url.partition(":")
         self._address = f"{scheme.removesuffix('+cluster')}:{rest}"

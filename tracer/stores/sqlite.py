@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tracer.errors import SettingError
+from tracer.project import STATE_FOLDER
 from tracer.stores.base import TIMEOUT, StoreError, denied
 from tracer.stores.folders import make_folder
 from tracer.stores.sql import SCHEMA, SqlStore
@@ -74,7 +75,7 @@ class SqliteStore(SqlStore):
                 with suppress(FileExistsError):
                     path.touch(0o600, exist_ok=False)
             # A reader needs side files. Where it can't make them and no writer has, all the data is in the one file.
-            writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+            writable = _may(path, os.W_OK) and _may(path.parent, os.W_OK)
             self._frozen = not (create or writable or Path(f"{path}-wal").exists())
             target = path.as_uri() + ("?immutable=1" if self._frozen else "?mode=rw")
         self._file, self._has_tables = self._identity(), False
@@ -85,7 +86,8 @@ class SqliteStore(SqlStore):
         db.text_factory = functools.partial(str, encoding="utf-8", errors="replace")
         db.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = 8000000")
         if create and not db.execute("SELECT 1 FROM sqlite_master").fetchall():
-            db.execute("PRAGMA journal_mode = WAL")  # a database that is also the app's keeps its own mode
+            # Only for a new database: one that is also the app's keeps its own settings.
+            db.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")
 
     def _find_tables(self, db: sqlite3.Connection) -> bool:
         if not self._has_tables and db.execute("SELECT 1 FROM sqlite_master WHERE name = 'whatran_store'").fetchall():
@@ -103,8 +105,8 @@ class SqliteStore(SqlStore):
 
     def _explained(self, error: Exception) -> StoreError:
         path, code = self._path, getattr(error, "sqlite_errorname", "")
-        if path and (isinstance(error, PermissionError) or (os.path.exists(path) and not os.access(path, os.R_OK))):
-            return denied(path.parent if path.parent.name.startswith(".") else path)
+        if path and (isinstance(error, PermissionError) or (os.path.exists(path) and not _may(path, os.R_OK))):
+            return denied(path.parent if path.parent.name == STATE_FOLDER else path)
         damaged = code.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT"))
         advice = "Move it away, or name another file." if damaged else "Check the path, its permissions and free space."
         return StoreError(f"Can't use {self.url}: {error}. {advice}")
@@ -113,6 +115,10 @@ class SqliteStore(SqlStore):
         super().tidy()
         self._run("VACUUM")
         self._run("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def __del__(self) -> None:
+        if db := getattr(self, "_db", None):
+            db.close()
 
     def close(self) -> None:
         with self._lock:
@@ -125,6 +131,10 @@ class SqliteStore(SqlStore):
 def memory_store(url: str) -> SqliteStore:
     """One store for each URL, so that the app and a reader in the same process meet."""
     return SqliteStore(url)
+
+
+def _may(path: Path, mode: int) -> bool:
+    return os.access(path, mode, effective_ids=os.access in os.supports_effective_ids)
 
 
 def _close_for_fork() -> None:

@@ -4,8 +4,11 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
+from tracer.errors import SettingError
+
 # Up to the last `@`, because people paste passwords without escaping them.
 _USER_PASSWORD = re.compile(r"^((?:[\w+.-]+:/+)?+[^:]*:)(.*)(?=@)", re.DOTALL)
+_QUERY_VALUES = re.compile(r"[?&]\w+=[^&]*")
 _QUERY_PASSWORD = re.compile(r"((?:^|[?& ])\w*password=)([^&]*)", re.IGNORECASE)
 
 
@@ -13,6 +16,13 @@ def shown(url: str) -> str:
     for pattern in (_QUERY_PASSWORD, _USER_PASSWORD):
         url = pattern.sub(r"\1***", url)
     return url
+
+
+def refuse_unescaped_password(url: str) -> None:
+    """A driver would take part of such a password for the host, and send the rest there."""
+    found = _USER_PASSWORD.match(_QUERY_VALUES.sub("", url))
+    if found and re.search(r"[/?#@\[\] ]", found[2]):
+        raise SettingError(f"Percent-encode the special characters in the password of {shown(url)}, as %40 for @.")
 
 
 def without_password(message: object, url: str) -> str:

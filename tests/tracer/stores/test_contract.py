@@ -73,7 +73,7 @@ def test_a_later_revision_replaces_an_unfinished_one(url, sessions):
 
 def test_a_delivery_that_arrives_twice_counts_once(sessions):
     batch = Batch("demo", "s", dropped=3)
-    batch.add([step(), step()])
+    batch.extend([step(), step()])
     for _ in range(2):
         writing.append(sessions.store, [batch], sessions.settings, "writer", 1)
     assert (sessions.find().request_count, sessions.load().losses) == (2, Losses(dropped=3))
