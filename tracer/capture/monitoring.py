@@ -12,9 +12,10 @@ from types import CodeType
 
 from tracer.capture import silence
 from tracer.capture.code import ASYNC, AppCode
+from tracer.capture.faults import broke
 from tracer.capture.owner import open_trail
 from tracer.capture.silence import RETURN, START, open_trails, silenced
-from tracer.capture.trail import BROKE, Trail, current
+from tracer.capture.trail import Trail, current
 
 assert sys.version_info >= (3, 12)
 
@@ -96,8 +97,8 @@ def _started(code: CodeType, _offset: int, depth: int = 1) -> object:
         try:
             if trail.enter(code, _frame(depth)) and silenced and id(code) in silenced:
                 silence.rearm()
-        except Exception:
-            trail.admit(BROKE)
+        except Exception as fault:
+            broke(trail, fault)
     return None if calm else silence.hit(_tool, trail, code, START)
 
 
@@ -109,8 +110,8 @@ def _line(code: CodeType, number: int) -> object:
     if (trail := _awake_trail()) is not None:
         try:
             trail.line(code, _frame(1), number)
-        except Exception:
-            trail.admit(BROKE)
+        except Exception as fault:
+            broke(trail, fault)
     return silence.hit(_tool, trail, code, number)
 
 
@@ -120,8 +121,8 @@ def _returned(code: CodeType, _offset: int, result: object) -> object:
     if (calm or (trail := _awake_trail()) is not None) and (call := trail.open_calls.pop(id(_frame(1)), None)):
         try:
             trail.returned(call, code, result)
-        except Exception:
-            trail.admit(BROKE)
+        except Exception as fault:
+            broke(trail, fault)
     return None if calm else silence.hit(_tool, trail, code, RETURN)
 
 
@@ -139,8 +140,8 @@ def _unwound(code: CodeType, _offset: int, error: BaseException) -> None:
     if open_trails and (trail := open_trail()) is not None and (function := trail.code.functions.get(id(code))):
         try:
             trail.unwound(function, _frame(1), error)
-        except Exception:
-            trail.admit(BROKE)
+        except Exception as fault:
+            broke(trail, fault)
 
 
 def _awake_trail() -> Trail | None:

@@ -14,7 +14,7 @@ from wrapt import register_post_import_hook
 from tracer.capture import backend
 from tracer.capture.trail import Trail, current
 from tracer.capture.unwrap import layers
-from tracer.probes.seam import hide_wrapper
+from tracer.tracebacks import hide_wrapper
 
 TAKES_JOBS = frozenset({"get", "get_nowait", "pop", "popleft", "recv", "accept"})
 NOT_FOLLOWED = "A thread started here was not followed, because it may go on to take jobs from other steps."

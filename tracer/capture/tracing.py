@@ -12,8 +12,9 @@ from types import FrameType
 from typing import Any
 
 from tracer.capture.code import ASYNC, AppCode
+from tracer.capture.faults import broke
 from tracer.capture.owner import open_trail
-from tracer.capture.trail import BROKE, Trail, current
+from tracer.capture.trail import Trail, current
 
 NO_LINES = "Lines and caught exceptions were not captured, because coverage or a debugger holds sys.settrace."
 NO_HOOK = "No code was captured, because other tools hold both sys.settrace and sys.setprofile."
@@ -99,8 +100,8 @@ def _entered(frame: FrameType) -> Trail | None:
     if not code.co_flags & RESUMABLE or code.co_code.startswith(FIRST_RESUME, frame.f_lasti):
         try:
             trail.enter(code, frame)
-        except Exception:
-            trail.admit(BROKE)
+        except Exception as fault:
+            broke(trail, fault)
     return trail
 
 
@@ -116,8 +117,8 @@ def _inside(frame: FrameType, event: str, arg: Any) -> Callable[..., Any]:
                 _left(trail, frame, arg)
             elif function := trail.code.function(frame.f_code):
                 trail.raised.reached(arg[1], function, frame.f_lineno, trail.tick)
-        except Exception:
-            trail.admit(BROKE)
+        except Exception as fault:
+            broke(trail, fault)
     return _inside
 
 
@@ -129,8 +130,8 @@ def _profiled(frame: FrameType, event: str, arg: object) -> None:
     elif event == "return" and (trail := open_trail()) is not None:
         try:
             _left(trail, frame, arg)
-        except Exception:
-            trail.admit(BROKE)
+        except Exception as fault:
+            broke(trail, fault)
 
 
 def _left(trail: Trail, frame: FrameType, result: object) -> None:

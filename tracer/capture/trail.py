@@ -17,7 +17,6 @@ from tracer.values import summarise_all, summarise_result
 CALLS_KEPT = 3
 QUIET_TICKS = 2000
 """A step with fewer ticks than this has no hot loop, so capture doesn't look for one."""
-BROKE = "Capture failed part of the way through, so some code may be missing."
 
 current: ContextVar[Any] = ContextVar("whatran", default=None)
 """The Trail of the step that this context belongs to. It may be closed, because tasks outlive their requests."""
