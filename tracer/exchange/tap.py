@@ -1,6 +1,8 @@
 """The headers, bodies and messages of one request, as they pass. Little is done until the writer thread asks."""
 
 from collections.abc import Iterable
+from functools import lru_cache
+from itertools import starmap
 from typing import Protocol
 
 from starlette.types import Message, Scope
@@ -9,18 +11,13 @@ from tracer.exchange.bodies import HEAD, body_value, format_of, media_type, mess
 from tracer.exchange.multipart import Multipart
 from tracer.exchange.sse import EventStream
 from tracer.records import Event, Payload
-from tracer.redaction import Secrets
 
 Headers = list[tuple[bytes, bytes]]
 
-CREDENTIALS = (b"authorization", b"cookie")
 JOINTS = {"cookie": "; ", "set-cookie": "\n"}
 
 
 class Recording(Protocol):
-    @property
-    def secrets(self) -> Secrets: ...
-
     def add(self, event: Event) -> None: ...
 
 
@@ -72,11 +69,7 @@ class Exchange:
     def __init__(self, recording: Recording, scope: Scope) -> None:
         self._recording = recording
         self._request = Side()
-        self._request.headers = headers = _copied(scope.get("headers"))
-        # Knowing these now lets summaries mask them at once, which spares the writer a second walk of the step.
-        for name, value in headers:
-            if name in CREDENTIALS:
-                recording.secrets.learn(name.decode(), value)
+        self._request.headers = _copied(scope.get("headers"))
 
     def received(self, message: Message) -> None:
         kind = message.get("type")
@@ -120,17 +113,23 @@ class Exchange:
 
 def _copied(headers: Iterable[tuple[bytes, bytes]] | None) -> Headers:
     """Outer layers change the list in place. Any other iterable may be readable only once, and that is the server's."""
-    return list(headers) if isinstance(headers, list | tuple) else []
+    return list(headers) if isinstance(headers, (list, tuple)) else []
+
+
+@lru_cache(maxsize=256)
+def _header(name: bytes, value: bytes) -> tuple[str, str]:
+    """Most headers repeat from request to request, and a string that is used again need not be hashed again."""
+    return name.decode("latin-1").lower(), value.decode("latin-1")
 
 
 def _decoded(headers: Headers) -> dict[str, str]:
     try:
-        decoded = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in headers}
+        decoded = dict(starmap(_header, headers))
     except (AttributeError, TypeError, ValueError):
         return {}  # They are malformed, which is for the server to refuse.
     if len(decoded) < len(headers):
         repeated: dict[str, list[str]] = {}
-        for name, value in headers:
-            repeated.setdefault(name.decode("latin-1").lower(), []).append(value.decode("latin-1"))
+        for name, value in starmap(_header, headers):
+            repeated.setdefault(name, []).append(value)
         return {name: JOINTS.get(name, ", ").join(values) for name, values in repeated.items()}
     return decoded

@@ -12,7 +12,7 @@ from tracer.records import MORE, TEXT, TYPE, Failure, Frame, Invalid, Place, Val
 from tracer.redaction import Secrets
 from tracer.redaction.masks import held
 from tracer.values import sql_parameters, summarise, summarise_all
-from tracer.values.readers import ancestors, attributes, class_name, is_exactly, lineage, namespace
+from tracer.values.classes import ancestors, attributes, class_name, is_exactly, lineage, namespace
 
 Locate = Callable[[CodeType, int], tuple[Place, bool] | None]
 

@@ -10,7 +10,7 @@ from typing import Any
 from tracer.records import Invalid, Value
 from tracer.redaction import Secrets
 from tracer.values import summarise, summarise_all
-from tracer.values.readers import attributes, is_exactly, lineage
+from tracer.values.classes import attributes, is_exactly, lineage
 
 READ = 200
 

@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Callable, Sequence
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
 from tracer.records import MORE, TYPE, Value
@@ -13,8 +13,8 @@ from tracer.redaction.names import Names
 if TYPE_CHECKING:
     from tracer.redaction.secrets import Secrets
 
-LARGE = 10_000_000
-"""A number from here on has enough digits to be a card's, or a secret worth looking for, so it is read as text too."""
+LOW, HIGH = -1_000_000_000, 10_000_000
+"""A number outside these may be too long to store, a card's, or a secret worth looking for, so it is read as text."""
 ITEMS = 600
 LIST_ITEMS = 50
 FIELDS = 200
@@ -25,11 +25,11 @@ LEARNT_FROM = 40_000
 FIELD = re.compile(r"[a-z_]{1,20}")
 
 
-def number(value: int, texts: set[str]) -> Value:
+def number(value: int, note: Callable[[str], None]) -> Value:
     """A large integer in a form that can be stored."""
     if value.bit_length() > 256:
         return f"<an integer of {value.bit_length()} bits>"
-    texts.add(text := str(value))
+    note(text := str(value))
     return value if value.bit_length() < 64 else text
 
 
@@ -58,18 +58,18 @@ class Reading:
             self.texts.add(value)
             return value
         self._room = ITEMS
-        return self._any(value, DEPTH)
+        return self._dict(value, DEPTH) if type(value) is dict else self._any(value, DEPTH)
 
     def _any(self, value: Value, depth: int, in_list: bool = False) -> Value:
         kind = type(value)
-        if kind is dict:
-            return self._dict(value, depth)
         if kind is list or kind is tuple:
             return self._list(value, depth, in_list)
+        if kind is int:
+            return value if LOW < value < HIGH else number(value, self.texts.add)
+        if kind is dict:
+            return self._dict(value, depth)
         if kind is str:
             self.texts.add(value := held(value))
-        elif kind is int:
-            return value if -LARGE < value < LARGE else number(value, self.texts)
         elif kind is float:
             return value if math.isfinite(value) else repr(value)
         elif kind is not bool and value is not None:
@@ -77,46 +77,54 @@ class Reading:
         return value
 
     def _dict(self, record: dict[Any, Value], depth: int) -> Value:
-        room = min(FIELDS, self._room) if depth else 0
-        more = len(record) - room
-        shown = record.copy() if more <= 0 else dict(islice(record.items(), max(room, 0)))
-        self._room -= len(shown)
+        size = len(record)
+        if size > self._room or size > FIELDS or not depth:
+            return self._dict_cut(record, depth)
+        self._room -= size
+        shown, texts = record.copy(), self.texts
         if not self._plain.issuperset(shown):
             shown = self._by_name(shown)
-        texts = self.texts
         texts.update(shown)
         for key, value in shown.items():
-            kind = type(value)
-            if kind is str and len(value) <= KEPT:
+            if type(value) is str and len(value) <= KEPT:
                 texts.add(value)
-            elif not ((kind is int and -LARGE < value < LARGE) or value is None or kind is bool):
+            elif not ((type(value) is int and LOW < value < HIGH) or value is None):
                 shown[key] = self._any(value, depth - 1)
-        if len(shown) < len(record) and more > 0:
-            shown[MORE] = self._leave(
-                [{key: record[key] for key in islice(record, len(shown), None)}], len(record) - len(shown)
-            )
         return shown
 
+    def _dict_cut(self, record: dict[Any, Value], depth: int) -> Value:
+        items = list(record.items())
+        kept = min(FIELDS, self._room) if depth else 0
+        shown = self._dict(dict(items[:kept]), depth) if kept else {}
+        return shown | {MORE: self._leave([dict(items[kept:])], len(items) - kept)} if items else shown
+
     def _by_name(self, record: dict[Any, Value]) -> dict[str, Value]:
-        secrets, plain = self._secrets, self._plain
-        for key in [key for key in record if key not in plain]:
+        secrets = self._secrets
+        for key in filterfalse(self._plain.__contains__, record):
             if type(key) is not str or len(key) > KEPT:
-                return self._by_name({held(str(key))[:KEPT]: value for key, value in record.items()})
+                return self._by_name({str(key)[:KEPT]: value for key, value in record.items()})
             if mask := secrets.names.mask_in(record, key):
                 record[key] = secrets.hide(mask, record[key])
         return record
 
     def _list(self, items: Any, depth: int, in_list: bool) -> Value:
-        if len(items) == 2 and (mask := pair_mask(items, self._secrets.names, in_list=in_list)):
-            items = [items[0], self._secrets.hide(mask, items[1])]
-        shown = []
-        for item in items[: LIST_ITEMS if depth else 0]:
-            if self._room <= 0:
-                break
-            self._room -= 1
-            shown.append(self._any(item, depth - 1, True))
-        if len(shown) < len(items):
-            shown.append({MORE: self._leave(items[len(shown) :], len(items) - len(shown))})
+        shown = list(items[: LIST_ITEMS if depth else 0])
+        if len(items) == len(shown) == 2 and (mask := pair_mask(shown, self._secrets.names, in_list=in_list)):
+            shown[1] = self._secrets.hide(mask, shown[1])
+        at = 0
+        for item in shown:
+            if type(item) is str and len(item) <= KEPT:
+                self.texts.add(item)
+            elif type(item) is not int or not LOW < item < HIGH:
+                if not self._room:
+                    del shown[at:]
+                    break
+                self._room -= 1
+                shown[at] = self._any(item, depth - 1, True)
+            at += 1
+        self._room = self._room - at if self._room > at else 0
+        if at < len(items):
+            shown.append({MORE: self._leave(items[at:], len(items) - at)})
         return shown
 
     def _leave(self, values: Any, count: int) -> int:
@@ -152,6 +160,6 @@ def replaced(value: Value, changes: dict[str, str]) -> Value:
         return shown
     if kind is list:
         return [replaced(item, changes) for item in value]
-    if kind is int and not -LARGE < value < LARGE:
+    if kind is int and not LOW < value < HIGH:
         return changes.get(str(value), value)
     return value

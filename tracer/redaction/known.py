@@ -40,6 +40,8 @@ def taken_apart(text: str, mask: str, names: Names) -> tuple[str, list[str]]:
     """What may be shown of a secret text, and the secrets in it. A scheme and the names of cookies are harmless."""
     if mask == COOKIE and "=" in text.rstrip("="):
         return _cookies(text, names)
+    if text.startswith("Bearer ") and text[7:8] != " ":
+        return f"Bearer {mask}", [text[7:]]
     if " " in text and (scheme := SCHEME.match(text)):
         secrets = [text[scheme.end() :]]
         if scheme[0].lower().startswith("basic"):
@@ -66,6 +68,14 @@ def _cookies(text: str, names: Names) -> tuple[str, list[str]]:
                 secrets.append(value)
         lines.append(";".join(shown))
     return "\n".join(lines), secrets
+
+
+def among(texts: set[str], known: dict[str, str]) -> dict[str, str]:
+    """Those of the known secrets that are in any of the texts, in any spelling."""
+    joined = "\0".join(texts)
+    if "%" in joined or "\\" in joined or " " in "".join(known):
+        known = spellings(known)
+    return {secret: mask for secret, mask in known.items() if secret in texts or is_inside(secret, joined)}
 
 
 def by_value(text: str, known: Mapping[str, str]) -> list[Span]:

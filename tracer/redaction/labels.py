@@ -44,8 +44,7 @@ OAUTH_CODE = 16
 def by_label(text: str, names: Names) -> list[Span]:
     backwards = text[::-1]
     spans: list[Span] = []
-    labels = {label[::-1] for label in set(LABEL.findall(backwards))}
-    if any(names.mask(label) or label.lower() in IN_QUERY or label == "code" for label in labels):
+    if _is_any_secret(LABEL.findall(backwards), names):
         done = 0
         for label in reversed(list(LABEL.finditer(backwards))):
             start, after = len(text) - label.end(), len(text) - label.start()
@@ -58,6 +57,13 @@ def by_label(text: str, names: Names) -> list[Span]:
     if "<" in text:
         spans += _in_elements(text, names)
     return spans
+
+
+def _is_any_secret(backwards: list[str], names: Names) -> bool:
+    for label in backwards:
+        if names.mask(name := label[::-1]) or name.lower() in IN_QUERY or name == "code":
+            return True
+    return False
 
 
 def _value(text: str, start: int, name: str, after: int, names: Names) -> Span | None:

@@ -23,7 +23,7 @@ ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 ESCAPED_PIECE = re.compile(r"""(?<![^\s&=?"'])[^\s&=?"'%]*+%[^\s&=?"']*+""")
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 SURROGATE = re.compile("[\ud800-\udfff]")
-QUERY_NAME = re.compile(r"([^&=]*+)=?[^&]*+&?")
+QUERY_NAME = re.compile(r"&([^&=]*+)")
 
 
 class Rules:
@@ -59,20 +59,21 @@ class Rules:
 
     def url(self, path: str, query: str, params: Mapping[str, object]) -> tuple[str, str]:
         """A request's path and query. `params` are the route's parameters."""
+        whole = f"{path}&{query}" if query else path
         if (
             (not params or self.names.plain.issuperset(params))
             and not self._patterns
-            and not self._unusual(f"{path}&{query}" if query else path)
+            and not self._unusual(whole)
             and "=" not in path
-            and (not query or self._plain_queries.issuperset(QUERY_NAME.findall(query)))
+            and (not query or self._plain_queries.issuperset(QUERY_NAME.findall(whole)))
         ):
             return path, query
-        self._remember_plain(QUERY_NAME.findall(query))
+        self._remember_plain(QUERY_NAME.findall(whole))
         for name, value in params.items():
             if (mask := self.names.mask(name)) and (secret := _parameter_text(value)):
                 # A whole segment is tried first, so that a short code does not take other parts of the path with it.
-                whole = re.sub(rf"(?<![^/])0*+{re.escape(secret.lstrip('0'))}(?![^/])", mask, path)
-                path = whole if whole != path else path.replace(secret, mask) if secret in path else f"/{mask}"
+                tidy = re.sub(rf"(?<![^/])0*+{re.escape(secret.lstrip('0'))}(?![^/])", mask, path)
+                path = tidy if tidy != path else path.replace(secret, mask) if secret in path else f"/{mask}"
         if not self.suspects({path, f"?{query}"}):
             return path, query
         return self.text(path), query and self.text(f"?{query}").removeprefix("?")
@@ -120,7 +121,7 @@ class Rules:
         self._variables, self._harmless = variables, set()
         shortest = min([SHORTEST, *(max(DISTINCTIVE, len(secret)) for secret in found)])
         an_id = "" if any(re.match(UUID, secret) for secret in found) else rf"(?!(?<!code=){UUID}(?![^/&]))"
-        self._unusual = re.compile(rf"[/&=](?:{an_id}[^/&=]{{{shortest}}}|(?<==)[^&=]*+=)|[%:+ ]").search
+        self._unusual = re.compile(rf"[/&=%:+ ](?:(?<=[%:+ ])|(?=[^/&=]{{{shortest}}}){an_id}|(?<==)[^&=]*+=)").search
 
     def _built_in(self, text: str, layers: int = 2) -> list[Span]:
         spans = by_shape(text) + by_label(text, self.names) + by_quotation(text)

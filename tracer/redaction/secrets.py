@@ -1,18 +1,20 @@
 """One step's secrets: learning them as they pass, and taking them out of the step before it is written."""
 
 import re
+from collections import deque
 from collections.abc import Iterable
 from urllib.parse import unquote, unquote_plus
 
 from tracer.records import MORE, TEXT, TYPE, Step, Value
 from tracer.redaction.data import Reading, replaced
-from tracer.redaction.known import DISTINCTIVE, by_value, is_inside, spellings, taken_apart
+from tracer.redaction.known import DISTINCTIVE, among, by_value, taken_apart
 from tracer.redaction.masks import KEPT, MASKED, PLACEHOLDER, clipped
 from tracer.redaction.names import COOKIE, describes
 from tracer.redaction.rules import Rules
 from tracer.redaction.steps import rewritten
 
 REMEMBERED = 2000
+TEXTS_SEEN = 4000
 DEPTH = 8
 
 FIELD_NAME = re.compile(r"[A-Za-z_ -]{1,24}\d?")
@@ -22,17 +24,15 @@ HARMLESS_TYPES = frozenset({"datetime", "date", "time", "timedelta", "function",
 
 
 class Secrets:
-    __slots__ = ("_forgotten", "_shown", "known", "names", "overflowed", "rules", "seen")
+    __slots__ = ("_forgotten", "_shown", "known", "names", "rules", "seen")
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
         self.names = rules.names
         self.known: dict[str, str] = {}
         """Each secret value, with its placeholder."""
-        self.seen: set[str] = set()
-        """Every text that `summarise` put into a value. If none needs changing, the calls need not be walked."""
-        self.overflowed = False
-        """There were too many texts to keep them all in `seen`."""
+        self.seen: deque[str] = deque(maxlen=TEXTS_SEEN)
+        """The texts that `summarise` put into values. If all are here and fit to store, the calls need no walk."""
         self._shown: dict[str, str] = {}
         self._forgotten = 0
 
@@ -71,15 +71,15 @@ class Secrets:
         The values of its calls must be ones that `summarise` made with these secrets, unless it made none.
         """
         # The calls of a step that may still be running can change after `seen` is read, so they are copied.
-        walks_calls = self.overflowed or not self.seen or step.state != "finished"
+        walks_calls = not 0 < len(self.seen) < TEXTS_SEEN or step.state != "finished"
         reading = Reading(self)
         step = rewritten(step, reading.value, calls=walks_calls)
         texts = reading.texts
         if not walks_calls:
-            texts |= self.seen
+            texts.update(self.seen)
         changes, characters = self._changes(texts)
         if changes:
-            walks_calls = walks_calls or not self.seen.isdisjoint(changes)
+            walks_calls = walks_calls or not changes.keys().isdisjoint(self.seen)
             step = rewritten(step, lambda value: replaced(value, changes), calls=walks_calls)
         if characters or reading.cut or self._forgotten:
             cuts = {
@@ -92,18 +92,15 @@ class Secrets:
 
     def _changes(self, texts: set[str]) -> tuple[dict[str, str], int]:
         """What to store instead of each text that needs it, and how many characters that cuts."""
-        found = {text: self.rules.spans(text) for text in self.rules.suspects(texts)}
-        for spans in found.values():
+        found = {}
+        for text in self.rules.suspects(texts):
+            found[text] = spans = self.rules.spans(text)
             for span in spans:
                 self._hide_text(span.mask, span.secret)
-        if known := self.known.copy():
-            joined = "\0".join(texts)
-            if "%" in joined or "\\" in joined or " " in "".join(known):
-                known = spellings(known)
-            if known := {s: mask for s, mask in known.items() if s in texts or is_inside(s, joined)}:
-                for text in texts:
-                    if spans := by_value(text, known):
-                        found[text] = found.get(text, []) + spans
+        if self.known and (present := among(texts, self.known.copy())):
+            for text in texts:
+                if spans := by_value(text, present):
+                    found[text] = found.get(text, []) + spans
         changes, characters = {}, 0
         for text, spans in found.items():
             changes[text], cut = clipped(text, spans)

@@ -6,7 +6,7 @@ matched without bound, which keeps it linear.
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tracer.redaction.masks import Span, placeholder
 
@@ -41,7 +41,8 @@ def _is_given(text: str) -> bool:
     return not VARIABLE.fullmatch(text)
 
 
-class Shape(NamedTuple):
+@dataclass(slots=True)
+class Shape:
     why: str
     needle: str
     """A text without this is not searched."""
@@ -110,18 +111,18 @@ QUOTATIONS = (
 
 def by_shape(text: str) -> list[Span]:
     spans = []
-    for why, needle, pattern, confirm in SHAPES:
-        if needle in text and pattern.search(text):
-            for found in pattern.finditer(text):
-                if confirm(secret := found[pattern.groups]):
-                    spans.append(Span(*found.span(pattern.groups), placeholder(why), secret))
+    for shape in SHAPES:
+        if shape.needle in text and shape.pattern.search(text):
+            group = shape.pattern.groups
+            for found in shape.pattern.finditer(text):
+                if shape.confirm(secret := found[group]):
+                    spans.append(Span(*found.span(group), placeholder(shape.why), secret))
     return spans
 
 
 def by_quotation(text: str) -> list[Span]:
-    return [
-        Span(*found.span(1), QUOTED)
-        for needle, pattern in QUOTATIONS
-        if needle in text
-        for found in pattern.finditer(text)
-    ]
+    spans = []
+    for needle, pattern in QUOTATIONS:
+        if needle in text:
+            spans += [Span(*found.span(1), QUOTED) for found in pattern.finditer(text)]
+    return spans

@@ -7,7 +7,7 @@ from tracer.records import MORE, Value
 from tracer.redaction import Secrets
 from tracer.redaction.columns import slots
 from tracer.redaction.names import Names
-from tracer.values.summaries import summarise, summarise_masked
+from tracer.values.summaries import summarise, summarise_each, summarise_masked
 
 ROWS = 3
 PARAMETERS = 40
@@ -44,10 +44,13 @@ def _is_row(item: Any, plan: Plan) -> bool:
 def _row(row: Any, masks: dict[int | str, str], secrets: Secrets) -> Value:
     kind = type(row)
     if kind is tuple or kind is list:
-        shown = [
-            summarise_masked(masks[index], value, secrets) if index in masks else summarise(value, secrets)
-            for index, value in enumerate(row[:PARAMETERS])
-        ]
+        if masks:
+            shown = [
+                summarise_masked(masks[index], value, secrets) if index in masks else summarise(value, secrets)
+                for index, value in enumerate(row[:PARAMETERS])
+            ]
+        else:
+            shown = summarise_each(row[:PARAMETERS], secrets)
         return [*shown, {MORE: len(row) - PARAMETERS}] if len(row) > PARAMETERS else shown
     if issubclass(kind, tuple | list):
         base: Any = tuple if issubclass(kind, tuple) else list

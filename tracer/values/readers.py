@@ -1,21 +1,17 @@
-"""How to read each class's instances without running the app's code. It is worked out once for a class.
-
-Everything here goes through the descriptors of `type`, of builtins and of libraries, never through an attribute
-lookup that the app's class or its metaclass could answer.
-"""
+"""How to read each class's instances without running the app's code. It is worked out once for a class."""
 
 import re
 import sys
 from collections import deque
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from enum import Enum
-from types import GetSetDescriptorType, MemberDescriptorType
-from typing import Any, NamedTuple
+from typing import Any
 
 from tracer.redaction.masks import KEPT, held
+from tracer.values.classes import Storage, attributes, class_name, inherited, is_exactly, lineage, namespace, package
 
 REMEMBERED = 4096
 BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
@@ -28,135 +24,80 @@ MACHINERY = sys.stdlib_module_names | frozenset(
     requests rq sentry_sdk sqlalchemy sqlmodel starlette structlog tracer trio urllib3 uvicorn uvloop werkzeug
     """.split()  # noqa: SIM905
 )
-BOOKKEEPING = frozenset({"_state", "_prefetched_objects_cache", "_django_version", "__weakref__"})
-DATA_MARKS = ("__dataclass_fields__", "__attrs_attrs__", "__pydantic_fields__", "_meta")
+DATA_MARKS = ("__dataclass_fields__", "__attrs_attrs__", "__pydantic_fields__")
 
 
 class Form(Enum):
     FIELDS = "`read` gives a new dictionary of the object's fields"
     MAPPING = "`read` gives a dictionary with keys of any type, which is not ours to change"
     ITEMS = "`read` is the builtin class whose methods give the items"
+    SCALAR = "`read` gives a plain number, a bool or None"
     TEXT = "`read` gives the object's text"
     OTHER = "`read` gives another value that stands for it"
 
 
-class Reader(NamedTuple):
+@dataclass(slots=True)
+class Reader:
+    kind: type
+    """Held so that its id stays its own."""
     name: str
     form: Form
     read: Callable[[Any], Any] | None
     """None where only the name is shown."""
-    kind: type
-    """Held so that its id stays its own."""
+    own: Callable[[Any], dict[str, Any]] | None = None
+    """A quicker way, where all the fields are in the instance's dictionary: this gives that."""
+    private: str = ""
+    """The key under which an ORM keeps its own state there."""
 
 
 readers: dict[int, Reader] = {}
-
-ancestors: Callable[[type], tuple[type, ...]] = type.__dict__["__mro__"].__get__
-namespace: Callable[[type], Mapping[str, Any]] = type.__dict__["__dict__"].__get__
-class_name: Callable[[type], str] = type.__dict__["__name__"].__get__
-
-
-def is_exactly(value: object, *kinds: type) -> bool:
-    """Unlike `isinstance`, this never asks for `__class__`, and unlike `type(value) in`, never asks a metaclass."""
-    return any(type(value) is kind for kind in kinds)
-
-
-def package(kind: type) -> str:
-    module = None
-    with suppress(AttributeError):
-        module = type.__dict__["__module__"].__get__(kind)
-    return module.partition(".")[0] if type(module) is str else ""
-
-
-def lineage(kind: type) -> dict[str, type]:
-    """A class and its ancestors by `package.Name`, which lets us know a library's classes without importing it."""
-    return {f"{package(base)}.{class_name(base)}": base for base in reversed(ancestors(kind))}
-
-
-def attributes(value: object) -> dict[str, Any]:
-    """What an object stores, in its dictionary and its slots."""
-    return _stored(type(value))(value)
 
 
 def reader_for(kind: type) -> Reader:
     if len(readers) >= REMEMBERED:
         readers.clear()
-    form, read = _choose(kind)
-    is_bare = kind is dict or form is Form.ITEMS
-    name = "" if is_bare else "class" if issubclass(kind, type) else class_name(kind)
-    readers[id(kind)] = reader = Reader(name, form, read, kind)
+    bases = lineage(kind)
+    if special := _special(kind, bases):
+        is_bare = kind is dict or special[0] is Form.ITEMS
+        reader = Reader(kind, "" if is_bare else "class" if issubclass(kind, type) else class_name(kind), *special)
+    else:
+        reader = _ordinary(kind, bases)
+    readers[id(kind)] = reader
     return reader
 
 
-def _choose(kind: type) -> tuple[Form, Callable[[Any], Any] | None]:
-    bases = lineage(kind)
+def _special(kind: type, bases: dict[str, type]) -> tuple[Form, Callable[[Any], Any] | None] | None:
+    # An enum is often a str or an int as well, and its name says more.
+    if "enum.Enum" in bases:
+        return Form.TEXT, _enum
     for name, base in reversed(bases.items()):
         if name in SPECIAL:
-            form, read = SPECIAL[name]
-            # An enum is often a str or an int as well, and its name says more.
-            return SPECIAL["enum.Enum"] if "enum.Enum" in bases else (form, read)
-        if base is tuple and type(fields := _inherited(kind, "_fields")) is tuple:
+            return SPECIAL[name]
+        if base is tuple and type(fields := inherited(kind, "_fields")) is tuple:
             return Form.FIELDS, lambda value: dict(zip(fields, tuple.__iter__(value), strict=False))
         if any(base is container for container in (list, tuple, set, frozenset, deque)):
             return Form.ITEMS, base
-    if _inherited(kind, "_sa_class_manager") is not None:
-        return Form.FIELDS, _mapped(kind)
-    is_data = "msgspec.Struct" in bases or any(_inherited(kind, mark) is not None for mark in DATA_MARKS)
+    return None
+
+
+def _ordinary(kind: type, bases: dict[str, type]) -> Reader:
+    is_mapped = "_sa_class_manager" in namespace(kind)
+    private = "_sa_instance_state" if is_mapped else "_state" if "django.Model" in bases else ""
+    is_data = private or "msgspec.Struct" in bases or any(inherited(kind, mark) is not None for mark in DATA_MARKS)
     if package(kind) in MACHINERY and not is_data:
-        return Form.FIELDS, None
-    return Form.FIELDS, _stored(kind)
-
-
-def _inherited(kind: type, name: str) -> Any:
-    return next((names[name] for names in map(namespace, ancestors(kind)) if name in names), None)
-
-
-def _stored(kind: type) -> Callable[[Any], dict[str, Any]]:
-    spaces = [namespace(base) for base in reversed(ancestors(kind))]
-    holders = [
-        space["__dict__"]
-        for space in spaces
-        if is_exactly(space.get("__dict__"), GetSetDescriptorType, MemberDescriptorType)
-    ]
-    own: Callable[[Any], Any] = holders[0].__get__ if holders else lambda _: {}
-    slots = {
-        name: member.__get__
-        for space in spaces
-        for name, member in space.items()
-        if type(member) is MemberDescriptorType and not name.startswith("__")
-    }
-    extra = _inherited(kind, "__pydantic_extra__")
+        return Reader(kind, class_name(kind), Form.FIELDS, None)
+    storage = Storage(kind)
 
     def read(value: Any) -> dict[str, Any]:
-        fields: dict[str, Any] = dict.copy(own(value))
-        if not BOOKKEEPING.isdisjoint(fields):
-            for name in BOOKKEEPING:
-                fields.pop(name, None)
-        for name, get in slots.items():
-            try:  # noqa: SIM105
-                fields[name] = get(value)
-            except AttributeError:
-                pass
-        if type(extra) is MemberDescriptorType and type(more := extra.__get__(value)) is dict:
-            fields.update(more)
-        return fields
-
-    return read
-
-
-def _mapped(kind: type) -> Callable[[Any], dict[str, Any]]:
-    """For SQLAlchemy's objects, whose dictionary holds only what is loaded. After a commit, that is nothing."""
-    stored = _stored(kind)
-
-    def read(value: Any) -> dict[str, Any]:
-        fields = stored(value)
-        state = fields.pop("_sa_instance_state", None)
-        if state is not None and state.expired and state.key:
+        fields = storage.read(value)
+        state = fields.pop(private, None)
+        # After a commit, nothing of a SQLAlchemy object is loaded.
+        if is_mapped and not fields and state and state.key:
             key = state.key[1]
-            return {"primary key": key[0] if len(key) == 1 else key, "expired": True} | fields
+            return {"primary key": key[0] if len(key) == 1 else key, "expired": True}
         return fields
 
-    return read
+    return Reader(kind, class_name(kind), Form.FIELDS, read, storage.only_dictionary(), private)
 
 
 def _only(*names: str) -> tuple[Form, Callable[[Any], Any]]:
@@ -233,8 +174,10 @@ NAME_ONLY = (Form.FIELDS, None)
 SPECIAL: dict[str, tuple[Form, Callable[[Any], Any] | None]] = {
     "builtins.dict": (Form.MAPPING, lambda value: value),
     "builtins.str": (Form.OTHER, lambda value: str.__getitem__(value, slice(None))),
-    "builtins.int": (Form.OTHER, int.__int__),
-    "builtins.float": (Form.OTHER, float.__float__),
+    "builtins.int": (Form.SCALAR, int.__int__),
+    "builtins.bool": (Form.SCALAR, bool),
+    "builtins.NoneType": (Form.SCALAR, lambda _: None),
+    "builtins.float": (Form.SCALAR, float.__float__),
     "builtins.complex": (Form.TEXT, complex.__repr__),
     "builtins.range": (Form.TEXT, range.__repr__),
     "builtins.bytes": (
@@ -262,7 +205,6 @@ SPECIAL: dict[str, tuple[Form, Callable[[Any], Any] | None]] = {
     "datetime.timedelta": (Form.TEXT, timedelta.__str__),
     "decimal.Decimal": (Form.TEXT, Decimal.__str__),
     "uuid.UUID": (Form.TEXT, _uuid),
-    "enum.Enum": (Form.TEXT, _enum),
     "pathlib.PurePath": (Form.TEXT, _path),
     "pydantic._SecretBase": (Form.FIELDS, _secret),
     "starlette.Secret": (Form.FIELDS, _secret),

@@ -167,7 +167,7 @@ def test_calls_are_scrubbed_after_too_many_texts_to_remember():
     calls = ran(summarise_all({"raw": f"password={SECRET}"}, secrets))
     for number in range(5000):
         summarise(str(number), secrets)
-    assert len(secrets.seen) < 2500
+    assert len(secrets.seen) <= 4000
     assert SECRET not in stored(secrets.scrub(step(ran=calls)))
 
 
