@@ -129,25 +129,30 @@ class Delivery:
         while True:
             try:
                 self._write(batches)
+                break
             except StoreError as error:
                 self._warn(f"{error} Steps wait in memory, and then are dropped; recording resumes by itself.")
             except Exception as error:
-                # Trying again would fail again, and hold up every later step.
-                for batch in batches:
-                    if batch.lines:
-                        self.drop(batch.project, batch.session, len(batch.lines), f"the store raised {error!r}")
+                # Trying these steps again might fail for ever, and hold up every later one. Only their count goes on.
+                with self._changed:
+                    self.dropped -= sum(batch.dropped for batch in batches)
+                    for batch in batches:
+                        count = batch.dropped + len(batch.lines)
+                        self.drop(batch.project, batch.session, count, f"the store raised {type(error).__name__}")
+                self._rest(LAST_RETRY)
                 return
-            else:
-                break
-            with self._changed:
-                self._failures, self._sending_since = self._failures + 1, time.monotonic()
-                self._changed.notify_all()
-                if self._changed.wait_for(lambda: self._hurry, pause):
-                    pause, self._hurry = FIRST_RETRY / 2, False
-            pause = min(pause * 2, LAST_RETRY)
+            pause = FIRST_RETRY if self._rest(pause) else min(pause * 2, LAST_RETRY)
         if self._warned and dropped == self.dropped and not any(batch.dropped for batch in batches):
             logger.info("Recording is back to normal. %d steps were dropped.", dropped - self._dropped_when_well)
             self._warned, self._dropped_when_well = False, dropped
+
+    def _rest(self, seconds: float) -> bool:
+        """Wait after a failure. True if that was cut short, because somebody is waiting for us."""
+        with self._changed:
+            self._failures, self._sending_since = self._failures + 1, time.monotonic()
+            self._changed.notify_all()
+            hurried, self._hurry = self._changed.wait_for(lambda: self._hurry, seconds), False
+            return hurried
 
     def _write(self, batches: list[Batch]) -> None:
         store, settings, now = self._store, self._settings, time.monotonic()

@@ -34,7 +34,11 @@ def print_steps(tail: Tail, cursor_file: Path | None, *, follow: bool, json: boo
 
     def commit() -> None:
         nonlocal saved
-        print("".join(lines), end="", flush=True)
+        # A signal cuts a long write short, and an unbuffered text stream would forget the rest.
+        rest = "".join(lines).encode()
+        while rest:
+            rest = rest[sys.stdout.buffer.write(rest) :]
+        sys.stdout.buffer.flush()
         lines.clear()
         if cursor_file and tail.cursor != saved:
             _save(cursor_file, saved := tail.cursor)
