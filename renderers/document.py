@@ -104,6 +104,8 @@ class Unit(Struct, omit_defaults=True):
     steps_cut: int = 0
     not_run: list[Span] = []
     """The shown lines that did not run: in the subject if the unit ran there, else in any step."""
+    untraced: bool = False
+    """It ran, but which of its lines did is not known."""
     remarks: dict[int, str] = {}
     """What is known about the statement that starts at a line, such as that it raised."""
     calls: list[str] = []

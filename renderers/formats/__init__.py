@@ -15,8 +15,12 @@ FORMATS = {
     "markdown": "renderers.formats.markdown",
     "xml": "renderers.formats.xml",
     "json": "renderers.formats.json",
+    "html": "renderers.formats.html",
 }
 """The module of each built-in format. It has a function `render`."""
+
+COUNTED_AS = {"html": "markdown"}
+"""A page is for people, and its styles would use up any budget. So the budget holds for the text that it offers."""
 
 
 @functools.cache

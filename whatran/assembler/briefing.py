@@ -1,13 +1,16 @@
 """A session that has been ranked once, and can be fitted to any budget in any format."""
 
+import math
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
+
+from msgspec.structs import replace
 
 from indexer import Index
 from renderers.document import Document, Omitted
-from renderers.formats import renderer
+from renderers.formats import COUNTED_AS
 from renderers.tokens import vocabulary
 from tracer.outcomes import Severity, severity
 from tracer.redaction import Rules
@@ -17,7 +20,7 @@ from whatran.assembler.candidates import Pool
 from whatran.assembler.changes import uncommitted
 from whatran.assembler.code import Code
 from whatran.assembler.effects import Effects
-from whatran.assembler.fitting import Choice, Offer, Ranking, fit
+from whatran.assembler.fitting import Choice, Offer, Ranking, chosen, fit
 from whatran.assembler.focus import Focus
 from whatran.assembler.notes import notes
 from whatran.assembler.scope import Scope
@@ -34,7 +37,7 @@ class Section(Protocol):
         """What it has for the document."""
 
     def fill(self, document: Document, choice: Choice) -> None:
-        """Add what was chosen, and count what was not."""
+        """Set its fields to what was chosen, and count what was not."""
 
 
 class Briefing:
@@ -49,36 +52,18 @@ class Briefing:
     def document(self, budget: int | None = None, format: str | None = None) -> Document:
         """The best document that fits. The settings give what is not named."""
         budget, format = budget or self.settings.budget, format or self.settings.format
-        renderer(format)
         sections, offers = self._offered
         offers.reach(budget)  # while the vocabulary loads
         tokenizer = vocabulary(self.settings.encoding).tokenizer()
-        session, steps = self.scope.session, self.scope.steps.values()
-        generated_at = datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
-        failed_count = sum(severity(step) is Severity.FAILED for step in steps)
-        said = [*notes(self.scope, has_checkout=self.pool.has_checkout), *[ESTIMATE] * tokenizer.estimates]
+        blank = self._blank(COUNTED_AS.get(format, format), estimated=tokenizer.estimates)
+        return replace(fit(offers, partial(_compose, blank, sections), budget, tokenizer), format=format)
 
-        def compose(choice: Choice, whole: bool) -> Document:
-            document = Document(
-                session_id=session.id,
-                generated_at=generated_at,
-                estimated=tokenizer.estimates,
-                format=format,
-                title=clip(session.title, 80),
-                request_count=len(steps),
-                failed_count=failed_count,
-                subject=self.scope.subject,
-                notes=list(said),
-                omitted=Omitted(advice=ADVICE),
-            )
-            for section in sections:
-                section.fill(document, choice)
-            document.omitted.tokens = int(float(f"{document.omitted.tokens + 10:.2g}"))
-            if whole:
-                document.omitted = Omitted()
-            return document
-
-        return fit(offers, compose, budget, tokenizer)
+    def whole(self, *, facts: bool = True) -> Document:
+        """Everything, with no budget and no count. Without the steps' `facts`, a long session is much quicker."""
+        sections = self._sections(facts=facts)
+        offers = Ranking(offer for section in sections for offer in section.offers())
+        offers.reach(math.inf)
+        return _compose(self._blank(self.settings.format, estimated=False), sections, chosen(offers.offers), True)
 
     def explain(self, document: Document) -> Iterator[str]:
         """A line for each unit, best first, on why it got its level in one of this briefing's documents."""
@@ -94,11 +79,33 @@ class Briefing:
 
     @cached_property
     def _offered(self) -> tuple[list[Section], Ranking]:
-        # Steps refer to the units that are shown, and side effects to the steps.
-        sections: list[Section] = [
-            findings.Findings(self.leads),
-            self._code,
-            Timeline(self.pool, self.focus),
-            Effects(self.pool),
-        ]
+        sections = self._sections(facts=True)
         return sections, Ranking(offer for section in sections for offer in section.offers())
+
+    def _sections(self, *, facts: bool) -> list[Section]:
+        # Steps refer to the units that are shown, and side effects to the steps.
+        timeline = Timeline(self.pool, self.focus, with_facts=facts)
+        return [findings.Findings(self.leads), self._code, timeline, Effects(self.pool)]
+
+    def _blank(self, format: str, *, estimated: bool) -> Document:
+        """What every document has, whatever its budget."""
+        session, steps = self.scope.session, self.scope.steps.values()
+        return Document(
+            session_id=session.id,
+            generated_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            estimated=estimated,
+            format=format,
+            title=clip(session.title, 80),
+            request_count=len(steps),
+            failed_count=sum(severity(step) is Severity.FAILED for step in steps),
+            subject=self.scope.subject,
+            notes=[*notes(self.scope, has_checkout=self.pool.has_checkout), *[ESTIMATE] * estimated],
+        )
+
+
+def _compose(blank: Document, sections: list[Section], choice: Choice, whole: bool) -> Document:
+    document = replace(blank, omitted=Omitted(advice=ADVICE))
+    for section in sections:
+        section.fill(document, choice)
+    document.omitted.tokens = int(float(f"{document.omitted.tokens + 10:.2g}"))
+    return replace(document, omitted=Omitted()) if whole else document

@@ -91,8 +91,9 @@ class Pool:
         return candidate
 
     def ran(self, number: int) -> list[str]:
-        """The ids of what ran in a step, in order."""
-        return list(dict.fromkeys(filter(None, (self.name(number, run) for run in self.scope.steps[number].ran))))
+        """The ids of the functions that ran in a step, in order. A lambda's does not mean that its maker did."""
+        named = (run for run in self.scope.steps[number].ran if not run.qualname.endswith(">"))
+        return list(dict.fromkeys(filter(None, (self.name(number, run) for run in named))))
 
     def name(self, number: int, place: Place | Ran) -> str | None:
         """The id of the unit at a place. If its file is neither stored nor in the checkout, the nearest to one."""

@@ -98,6 +98,7 @@ class Showing:
             steps=steps,
             steps_cut=len(candidate.runs) - len(steps),
             not_run=cut.not_run,
+            untraced=bool(candidate.runs) and not self.excerpt.ran,
             remarks=dict(sorted(remarks.items())),
             calls=calls,
             warning=self._warning,
@@ -199,7 +200,7 @@ class Code:
         files = list(dict.fromkeys(showing.candidate.unit.file for showing in shown))
         shown.sort(key=lambda each: (files.index(each.candidate.unit.file), each.candidate.unit.first_line))
         document.context_pool = {showing.candidate.unit.id: showing.unit(choice) for showing in shown}
-        omitted = document.omitted
+        omitted, document.dependency_map = document.omitted, {}
         for showing in shown:
             unit_id = showing.candidate.unit.id
             targets = (edge.target for edge in self.pool.edges.get(unit_id, ()) if edge.target in document.context_pool)

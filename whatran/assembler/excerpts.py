@@ -38,7 +38,7 @@ class Excerpt:
         self, statements: list[Statement], lines: Sequence[str], ran: set[int], worth: Callable[[Statement, int], float]
     ) -> None:
         """`lines` are the file's, and `ran` holds those known to have run. It is empty if none are."""
-        self.statements, self._lines, self._ran, self._worth = statements, lines, ran, worth
+        self.statements, self._lines, self.ran, self._worth = statements, lines, ran, worth
         self._cuts: dict[int, Cut] = {}
 
     @cached_property
@@ -75,7 +75,7 @@ class Excerpt:
         return self._cuts[count]
 
     def has_run(self, statement: Statement) -> bool:
-        return not self._ran.isdisjoint(statement.whole or statement.lines)
+        return not self.ran.isdisjoint(statement.whole or statement.lines)
 
     def _cost(self, statement: Statement) -> int:
         size = sum(len(self._lines[number - 1].strip()[:LONGEST_LINE]) // 4 + 2 for number in statement.lines)
@@ -108,7 +108,7 @@ class Excerpt:
             level = "whole"
         elif not any(each.first in numbers for each in body):
             level = "signature"
-        elif self._ran and all(each.first in numbers for each in body if self.has_run(each)):
+        elif self.ran and all(each.first in numbers for each in body if self.has_run(each)):
             level = "ran"
         return Cut(
             "\n".join(clip(self._lines[row - 1], LONGEST_LINE) if isinstance(row, int) else row for row in rows),
@@ -125,10 +125,10 @@ class Excerpt:
         ran = [self.has_run(statement) for statement in hidden]
         if names := [statement.label for statement in hidden if statement.role == "elsewhere"]:
             what = f" define {', '.join(names[:6])}" + f" and {len(names) - 6} more" * (len(names) > 6)
-        elif len(hidden) == 1 and (ran[0] or not self._ran) and self._cost(hidden[0]) <= FOLD_COST:
+        elif len(hidden) == 1 and (ran[0] or not self.ran) and self._cost(hidden[0]) <= FOLD_COST:
             return hidden[0].lines
         else:
-            what = "" if not self._ran else " ran" if all(ran) else " partly ran" if any(ran) else " not run"
+            what = "" if not self.ran else " ran" if all(ran) else " partly ran" if any(ran) else " not run"
         line = self._lines[first - 1]
         return [f"{line[: len(line) - len(line.lstrip())][:LONGEST_LINE]}... {show_lines(first, last)}{what}"]
 
@@ -136,7 +136,7 @@ class Excerpt:
         """Each stretch of shown statements that did not run. One that leaves its block starts another."""
         spans: list[Span] = []
         opener = None
-        for statement in visible if self._ran else ():
+        for statement in visible if self.ran else ():
             if self.has_run(statement):
                 opener = None
             elif opener and opener.parent in (None, *statement.lineage()):

@@ -18,6 +18,11 @@ ALARMS = ("WARNING", "ERROR", "CRITICAL")
 WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE")
 TELLING_HEADERS = ("location", "www-authenticate", "retry-after", "allow")
 
+BOILERPLATE = frozenset(
+    {"content-length", "accept-encoding", "connection", "keep-alive", "priority", "upgrade-insecure-requests"}
+    | {"date", "server", "transfer-encoding", "x-trace-session"}
+)
+
 
 @dataclass(eq=False)
 class Item:
@@ -40,14 +45,18 @@ class Item:
         return fact
 
 
-def items(step: Step, usual_headers: Mapping[str, str]) -> Iterator[Item]:
-    """In the order in which they happened. Request headers that are `usual` are said once, elsewhere."""
-    yield from _payload(step.request, "body", "headers", 3.0, usual_headers)
+def is_boilerplate(header: str) -> bool:
+    return header in BOILERPLATE or header.startswith("sec-")
+
+
+def items(step: Step, is_news: Callable[[str, str], bool]) -> Iterator[Item]:
+    """In the order in which they happened. `is_news` says which headers to tell of."""
+    yield from _payload(step.request, "body", "headers", 3.0, is_news)
     yield from _events(step.events)
     yield from _failure(step.failure, "raised", 2.0)
     if step.waiting:
         yield from _stack(step.waiting, "waiting in", 2.0)
-    yield from _payload(step.response, "response", "response headers", 2.0, {})
+    yield from _payload(step.response, "response", "response headers", 2.0, lambda name, _: is_news(name, ""))
     if step.close_code:
         yield Item("closed", 1.0, lambda _: f"with code {step.close_code}")
     yield from _failure(step.background_failure, "background task raised", 2.0)
@@ -94,10 +103,12 @@ def show_stack(frames: list[Frame], limit: int) -> str:
     return f"[{len(names) - kept} more] → " * (kept < len(names)) + clip(" → ".join(names[-kept:]), limit)
 
 
-def _payload(payload: Payload | None, body: str, head: str, worth: float, usual: Mapping[str, str]) -> Iterator[Item]:
+def _payload(
+    payload: Payload | None, body: str, head: str, worth: float, is_news: Callable[[str, str], bool]
+) -> Iterator[Item]:
     if payload is None:
         return
-    if headers := {name: value for name, value in payload.headers.items() if usual.get(name) != value}:
+    if headers := {name: value for name, value in payload.headers.items() if is_news(name, value)}:
         telling = not headers.keys().isdisjoint(TELLING_HEADERS)
         yield Item(head, 1.0 if telling else 0.04, partial(clip, show_headers(headers)), limit=60)
     if payload.body not in (None, ""):

@@ -104,6 +104,7 @@ class Observer:
     def failed_calls(self) -> Iterator[Lead]:
         for event in self.step.events:
             refused = event.kind == "http" and isinstance(event.result, int) and event.result >= 400
+            refused |= event.kind == "tool" and event.label == "error"
             if refused or (event.failure and event.kind not in ("exception", "log")):
                 what = "query" if event.kind == "sql" else f"{event.kind} call"
                 yield self.about(event, "failed_call", 10, f"Step {self.number} had a failed {what}")

@@ -76,11 +76,15 @@ class Ranking:
         return self.totals[-1] < cost
 
 
+def chosen(offers: Iterable[Offer]) -> Choice:
+    return {offer.part: offer.amount for offer in offers}
+
+
 def fit(ranking: Ranking, compose: Callable[[Choice, bool], Document], budget: int, tokenizer: Tokenizer) -> Document:
     """The best document within the budget. `compose` is told what was chosen, and whether that is everything."""
 
     def measured(offers: Sequence[Offer], *, whole: bool = False) -> Document:
-        document = compose({offer.part: offer.amount for offer in offers}, whole)
+        document = compose(chosen(offers), whole)
         document.token_count = budget  # some formats print it, and no true count has more digits
         document.token_count = tokenizer.count(str(document))
         return document

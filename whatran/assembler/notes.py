@@ -31,12 +31,12 @@ PARTIAL_SHOWN = 2
 def notes(scope: Scope, *, has_checkout: bool) -> Iterator[str]:
     steps = scope.steps.values()
     if groupings := dict.fromkeys(GROUPINGS[step.grouping] for step in steps if step.id and not scope.origins):
-        yield f"Grouped by {' and '.join(groupings)}."
+        yield "Imported from a file." if [*groupings] == ["import"] else f"Grouped by {' and '.join(groupings)}."
     yield from scope.notes
     losses = [f"{count} {how}" for cause, how in LOSSES.items() if (count := getattr(scope.session.losses, cause))]
     if losses:
         yield f"Steps are missing: {', '.join(losses)}."
-    if not any(step.detail == "full" or not step.id for step in steps):
+    if not any(step.detail == "full" or not step.id or step.kind == "turn" for step in steps):
         yield from dict.fromkeys(DETAILS[step.detail] for step in steps)
     partial: dict[str, list[int]] = {}
     for number in sorted(scope.steps, key=scope.distance):

@@ -31,6 +31,9 @@ class Scope:
     origins: dict[int, str] = field(default_factory=dict)
     """Where steps that were gathered from several sessions came from."""
 
+    in_full: bool = False
+    """Even the headers that every client and server sends are wanted."""
+
     @cached_property
     def alike(self) -> list[list[int]]:
         """The steps in groups that went the same way, each with the step that matters most first."""
@@ -92,7 +95,9 @@ def choose(session: Session, *, step: int | str | None, last: int | None, since:
 def of_step(session: Session, step: int | str) -> Scope:
     number = find_step(session, step)
     note = f"This is step {number} of {len(session.steps)}, alone."
-    return Scope(replace(session, marks=[], pauses=[]), {number: session.steps[number - 1]}, number, [note])
+    return Scope(
+        replace(session, marks=[], pauses=[]), {number: session.steps[number - 1]}, number, [note], in_full=True
+    )
 
 
 def of_route(name: str, index: Index, project: str) -> Scope:

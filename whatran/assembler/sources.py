@@ -24,7 +24,7 @@ class Text:
 
     @cached_property
     def units(self) -> dict[str, Unit]:
-        if self._is_todays:
+        if self._masked_lines is not None:
             found = self._index.units_in(self.path)
         else:
             found = outline(self.path, "\n".join(self.lines), self.file.module if self.file else None)
@@ -35,7 +35,8 @@ class Text:
 
     def today(self, unit: Unit) -> Unit | None:
         """The same unit in the checkout, if its text is the same there."""
-        if self._is_todays:
+        masked = self._masked_lines
+        if masked is not None and not any(unit.first_line <= line <= unit.last_line for line in masked):
             return unit
         now = self._index.unit(unit.id) if self.file else None
         return now if now and self._todays_lines[now.first_line - 1 : now.last_line] == self.source(unit) else None
@@ -45,8 +46,14 @@ class Text:
         return self._index.text(self.file) if self.file else None
 
     @cached_property
-    def _is_todays(self) -> bool:
-        return self._stored is None or self._stored == self._raw
+    def _masked_lines(self) -> list[int] | None:
+        """The lines in which it differs from the checkout, if masks can account for them all. It saves a parse."""
+        if self._stored is None or self._stored == self._raw:
+            return []
+        if self._raw is None or len(raw := _split(self._raw)) != len(self.lines):
+            return None
+        unlike = [number for number, line in enumerate(self.lines, 1) if line != raw[number - 1]]
+        return unlike if all("[masked" in self.lines[number - 1] for number in unlike) else None
 
     @cached_property
     def _todays_lines(self) -> list[str]:

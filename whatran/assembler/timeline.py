@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, partial
 
+from msgspec.structs import replace
+
 from renderers.document import Document, Entry, Fact, Interlude
 from tracer.outcomes import Severity, severity
 from tracer.records import Step
 from whatran.assembler.candidates import Pool
-from whatran.assembler.facts import Item, items, show_headers
+from whatran.assembler.facts import Item, is_boilerplate, items, show_headers
 from whatran.assembler.fitting import Choice, Offer, growing
 from whatran.assembler.focus import Focus
 from whatran.assembler.wording import clip
@@ -22,8 +24,8 @@ NAME_LIMIT = 300
 
 
 class Timeline:
-    def __init__(self, pool: Pool, focus: Focus) -> None:
-        self.pool, self.scope, self.focus = pool, pool.scope, focus
+    def __init__(self, pool: Pool, focus: Focus, *, with_facts: bool) -> None:
+        self.pool, self.scope, self.focus, self.with_facts = pool, pool.scope, focus, with_facts
         self._items: dict[int, list[Item]] = {}
         self._ran: dict[int, list[str]] = {}
         self._reach: dict[frozenset[str], set[str]] = {}
@@ -47,9 +49,11 @@ class Timeline:
                 entries[group[0]].repeats = len(folded)
                 entries[group[0]].repeats_span = min(group[0], *folded), max(group[0], *folded)
         document.steps = list(entries.values())
-        for interlude in self._interludes:
-            if limit := choice.get(("interlude", id(interlude))):
-                document.interludes.append(Interlude(interlude.kind, clip(interlude.text, limit), interlude.before))
+        document.interludes = [
+            replace(interlude, text=clip(interlude.text, limit))
+            for interlude in self._interludes
+            if (limit := choice.get(("interlude", id(interlude))))
+        ]
         if limit := choice.get("headers"):
             document.usual_headers = clip(show_headers(self._usual_headers), limit)
         details = sum(len(self.items(entry.index)) - len(entry.facts) for entry in document.steps)
@@ -60,13 +64,16 @@ class Timeline:
 
     def items(self, number: int) -> list[Item]:
         if number not in self._items:
-            self._items[number] = list(items(self.scope.steps[number], self._usual_headers))
+            self._items[number] = list(items(self.scope.steps[number], self._is_news)) if self.with_facts else []
         return self._items[number]
 
     def ran(self, number: int) -> list[str]:
         if number not in self._ran:
             self._ran[number] = self.pool.ran(number)
         return self._ran[number]
+
+    def _is_news(self, header: str, value: str) -> bool:
+        return self.scope.in_full or (self._usual_headers.get(header) != value and not is_boilerplate(header))
 
     def _interest(self, number: int) -> float:
         step = self.scope.steps[number]
@@ -167,4 +174,8 @@ class Timeline:
         every = [step.request.headers for step in self.scope.steps.values() if step.request]
         if len(every) < 2:
             return {}
-        return {name: value for name, value in every[0].items() if all(other.get(name) == value for other in every)}
+        return {
+            name: value
+            for name, value in every[0].items()
+            if not is_boilerplate(name) and all(other.get(name) == value for other in every)
+        }

@@ -5,7 +5,7 @@ import re
 
 from tracer.records import MORE, TEXT, TYPE, Call, Failure, Place, Value
 
-UNLIMITED = 1_000_000
+UNLIMITED = 10**12
 DEEPEST = 16
 RECEIVERS = ("self", "cls")
 SELECTED_COLUMNS = re.compile(r"(?i)\bSELECT (?:(?! FROM ).){40,4000} FROM ")
@@ -17,12 +17,8 @@ def clip(text: str, limit: int) -> str:
 
 
 def show(value: Value, limit: int = UNLIMITED) -> str:
-    """A value much as Python would print it. To fit, it loses its deepest levels first, and then its end."""
-    for depth in (DEEPEST, 2, 1):
-        if len(text := _spell(value, depth)) <= limit:
-            return text
-    is_object = isinstance(value, dict) and TYPE in value
-    return _spell(value, 0) if is_object and len(text) > 3 * limit and TEXT not in value else clip(text, limit)
+    """A value much as Python would print it, in about `limit` characters. What is cut is counted."""
+    return _spell(value, limit, DEEPEST)
 
 
 def show_named(values: dict[str, Value], limit: int = UNLIMITED) -> str:
@@ -63,22 +59,35 @@ def rough_tokens(text: str) -> int:
     return len(text) // 3 + 1
 
 
-def _spell(value: Value, depth: int) -> str:
+def _spell(value: Value, room: int, depth: int) -> str:
     if isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False)
+        return clip(json.dumps(value, ensure_ascii=False), max(room, 24))
     if isinstance(value, list):
-        return f"[{', '.join(_spell(item, depth - 1) for item in value) if depth else '…' * bool(value)}]"
+        return f"[{_members([('', item) for item in value], room, depth)}]"
     if not isinstance(value, dict):
-        return str(value)
-    more = [f"+{value[MORE]} more"] if MORE in value else []
+        return clip(str(value), max(room, 24))
     fields = {key: item for key, item in value.items() if key not in (TYPE, MORE)}
-    if TYPE in value:
-        if TEXT in fields:
-            return f"{value[TYPE]}({fields[TEXT]})"
-        inside = [f"{key}={_spell(item, depth - 1)}" for key, item in fields.items()] + more if depth else []
-        return f"{value[TYPE]}({', '.join(inside)})" if inside else f"<{value[TYPE]}>"
-    if more and not fields:
-        return more[0]
-    if not depth:
-        return "{…}" if fields else "{}"
-    return f"{{{', '.join([f'{_spell(key, 0)}: {_spell(item, depth - 1)}' for key, item in fields.items()] + more)}}}"
+    cut = value[MORE] if type(value.get(MORE)) is int else 0
+    if TYPE not in value:
+        inside = _members([(f"{_spell(key, room, 0)}: ", item) for key, item in fields.items()], room, depth, cut)
+        return f"+{cut} more" if cut and not fields else f"{{{inside}}}"
+    name = clip(str(value[TYPE]), 60)
+    if TEXT in fields:
+        return f"{name}({clip(str(fields[TEXT]), max(room, 36))})"
+    members = [(f"{clip(key, 60)}=", item) for key, item in fields.items()]
+    inside = _members(members, room - len(name), depth, cut)
+    return f"{name}({inside})" if inside else f"<{name}>"
+
+
+def _members(members: list[tuple[str, Value]], room: int, depth: int, cut: int = 0) -> str:
+    """As many members as there is room for. None may take more than its share while others wait."""
+    shown: list[str] = []
+    for label, item in members if depth else ():
+        if room <= 0:
+            break
+        share = room if len(shown) == len(members) - 1 else room * 2 // 3
+        shown.append(label + _spell(item, share - len(label), depth - 1))
+        room -= len(shown[-1]) + 2
+    if cut := cut + len(members) - len(shown):
+        shown.append(f"+{cut} more" if shown else "…")
+    return ", ".join(shown)

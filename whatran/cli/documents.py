@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from renderers.formats import COUNTED_AS
 from tracer.errors import WhatranError
 from whatran.cli.options import CodeOption, SessionArgument, StoreOption
 
@@ -80,6 +81,8 @@ def diff(
 def _deliver(document: "Document", output: Path | None, *, copy: bool) -> None:
     text = str(document)
     size = f"{'about ' * document.estimated}{document.token_count} tokens"
+    if document.format in COUNTED_AS:
+        size = f"a page with {size} of content"
     if output:
         _write(text, output)
         print(f"Wrote {size} to {output}.", file=sys.stderr)
