@@ -79,7 +79,7 @@ class step:
         for what, value in (("name", name), ("session", name if session is None else session)):
             if not isinstance(value, str) or not value:
                 raise WhatranError(f'The {what} of a whatran.step must be some text, such as "nightly import".')
-        self._name, self._session = plain(name), session and plain(session)
+        self._name, self._session = plain(name), session and str.__str__(session)
         self._handler: object = None
 
     def __enter__(self) -> None:

@@ -24,6 +24,8 @@ BUILT_IN = {
     "celery.app.base": "celery:attach",
     "celery.app.task": "celery:attach_eager",
     "django.core.mail.backends.base": "django_mail:attach",
+    "django.db.backends.base.base": "django_sql:attach_connecting",
+    "django.db.backends.sqlite3.base": "django_sql:attach_quoting",
     "django.db.backends.utils": "django_sql:attach",
     "django.template.base": "django_templates:attach",
     "django.template.loader_tags": "django_templates:attach_extends",

@@ -21,7 +21,7 @@ def attach(probe: Probe, client: ModuleType) -> None:
 
 def _begin(recording: Recording, session: Any, method: str, str_or_url: object, **options: object) -> Event:
     data = options.get("json") if options.get("data") is None else options["data"]
-    sent = http.body(data, {}) if isinstance(data, str | bytes) else recording.value(data)
+    sent = recording.value(data) if isinstance(data, dict | list) else http.body(data, {})
     return http.call("aiohttp", method.upper(), session._build_url(str_or_url), sent)
 
 

@@ -50,4 +50,4 @@ def _end(passage: Passage, result: Any) -> None:
 
 
 def _fetched(count: Callable[[Any], int], recording: Recording, rows: object, args: tuple[Any, ...]) -> None:
-    count_fetched(args[0]._cursor, count(rows))
+    count_fetched(count, recording, rows, (args[0]._cursor,))

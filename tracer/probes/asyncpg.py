@@ -12,14 +12,14 @@ from tracer.records import Event
 
 def attach(probe: Probe, module: ModuleType) -> None:
     connection, prepared = module.Connection, module.prepared_stmt.PreparedStatement
-    probe.wrap(connection, "execute", "sql", _begin, _end, covers=sql.SQL)
+    probe.wrap(connection, "execute", "sql", _begin, _end, covers=sql.DRIVER)
     for name in ("_execute", "_executemany"):
         probe.wrap(connection, name, "sql", _begin_packed, _end)
     for name in ("_copy_in", "_copy_out"):
         probe.wrap(connection, name, "sql", _begin_copy, _end)
     probe.wrap(connection, "copy_records_to_table", "sql", _begin_copy_records, _end)
     # What a pool sends to clean each connection that it takes back is none of the app's business.
-    probe.wrap(connection, "reset", covers=sql.SQL)
+    probe.wrap(connection, "reset", covers=sql.DRIVER)
 
     probe.wrap(prepared, "_PreparedStatement__bind_execute", "sql", _begin_prepared, _end)
     for name in {"executemany", "fetchmany"} & vars(prepared).keys():

@@ -7,16 +7,19 @@ from typing import Any
 from tracer.probes.ourselves import is_our_call
 from tracer.probes.probe import Probe
 from tracer.probes.seam import Passage
+from tracer.probes.text import plain
 from tracer.recording import Recording
 from tracer.records import MORE, Event, Value
+from tracer.redaction.masks import placeholder
 
 REDIS = frozenset({"redis"})
 MAX_ITEMS = 20
 """Of a command's arguments, and of a pipeline's commands."""
 
-CREDENTIALS = frozenset({"AUTH", "HELLO", "MIGRATE", "ACL SETUSER", "CONFIG SET"})
+CREDENTIALS = frozenset({"AUTH", "HELLO", "MIGRATE", "ACL", "ACL SETUSER", "CONFIG", "CONFIG SET"})
+ADDING = frozenset({"SADD", "LPUSH", "RPUSH"})
 VALUE_AT = {"SET": 1, "SETNX": 1, "GETSET": 1, "APPEND": 1, "SETEX": 2, "PSETEX": 2}
-"""Where the value is, in commands that store it under their first argument."""
+"""Where the value is, in commands that store one under their first argument. ADDING ones store all the rest."""
 PAIRS_FROM = {"MSET": 0, "MSETNX": 0, "HSET": 1, "HSETNX": 1, "HMSET": 1, "HSETEX": 1, "XADD": 1}
 """Commands that end in names and values by turns, and how many arguments come before any of those."""
 
@@ -62,16 +65,17 @@ def _batch(recording: Recording, first: list[Sequence[object]], count: int) -> E
 
 def _summary(recording: Recording, words: Sequence[object]) -> list[Value]:
     """The command and its arguments, each masked by the name that it is stored under."""
-    command, arguments = _text(words[0]).upper(), words[1:]
+    command, arguments = plain(_text(words[0]).upper()), words[1:]
+    if command in CREDENTIALS:
+        return [command, placeholder("credentials")]
     summary: list[Value] = [command]
     for at, argument in enumerate(arguments[:MAX_ITEMS]):
         name = ""
-        if command in CREDENTIALS:
-            return [command, "[masked: credentials]"]
-        if VALUE_AT.get(command) == at:
+        if VALUE_AT.get(command) == at or (at and command in ADDING):
             name = _text(arguments[0])
         elif at > PAIRS_FROM.get(command, at) and (len(arguments) - at) % 2:
-            name = _text(arguments[at - 1])
+            key = _text(arguments[0]) if PAIRS_FROM[command] else ""
+            name = key if recording.rules.is_secret(key) else _text(arguments[at - 1])
         summary.append(recording.value(argument, name))
     if len(arguments) > MAX_ITEMS:
         summary.append({MORE: len(arguments) - MAX_ITEMS})
@@ -79,7 +83,7 @@ def _summary(recording: Recording, words: Sequence[object]) -> list[Value]:
 
 
 def _text(word: object) -> str:
-    return word.decode(errors="replace") if isinstance(word, bytes) else word if type(word) is str else ""
+    return word.decode(errors="replace") if isinstance(word, bytes) else plain(word) if isinstance(word, str) else ""
 
 
 def _end(passage: Passage, reply: object) -> None:

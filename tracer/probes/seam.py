@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct
 
-from tracer.probes.wrappers import hide_wrapper as hide_wrapper
 from tracer.probes.wrappers import is_interruption
 from tracer.recording import Recording, active, current
 from tracer.records import Event

@@ -7,9 +7,11 @@ from weakref import ref
 
 from tracer.recording import Recording
 from tracer.records import Event
+from tracer.redaction.masks import KEPT, held
 from tracer.values import sql_parameters
 
-SQL = frozenset({"sql"})
+DRIVER, ANY_LAYER = frozenset({"sql"}), frozenset({"sql", "orm"})
+"""What a seam covers. A driver's seams are of kind "sql", and those of a layer above it of kind "orm"."""
 FETCHES: dict[str, Callable[[Any], int]] = {"fetchone": lambda row: row is not None, "fetchmany": len, "fetchall": len}
 """A cursor's methods that fetch, each with how to count the rows in its result."""
 
@@ -21,7 +23,7 @@ def query(recording: Recording, layer: str, statement: str, parameters: object =
     if type(statement) is not str:
         statement = str.__str__(statement)  # a subclass can't be stored, and anything else is no statement
     arguments = None if parameters is None else sql_parameters(statement, parameters, recording.secrets)
-    return Event("sql", statement, layer, arguments or None)
+    return Event("sql", statement if len(statement) <= KEPT else held(statement), layer, arguments or None)
 
 
 def count_rows(event: Event, cursor: Any) -> None:
@@ -33,7 +35,7 @@ def count_rows(event: Event, cursor: Any) -> None:
         event.result = count
 
 
-def count_fetched(cursor: object, count: int) -> None:
-    """Add rows that the app has fetched to the count of a SQLite cursor's query."""
-    if (event := _unfetched.get(ref(cursor))) is not None:
-        event.result = (event.result or 0) + count
+def count_fetched(count: Callable[[Any], int], _: Recording, fetched: object, args: tuple[Any, ...]) -> None:
+    """After one of the FETCHES of a SQLite cursor: add its rows to the count of the cursor's query."""
+    if (event := _unfetched.get(ref(args[0]))) is not None:
+        event.result = (event.result or 0) + count(fetched)

@@ -10,15 +10,18 @@ from typing import Any
 
 from tracer.probes.probe import Probe
 from tracer.probes.seam import Passage
-from tracer.probes.sql import SQL, count_rows, query
+from tracer.probes.sql import ANY_LAYER, count_rows, query
 from tracer.recording import Recording
 from tracer.records import Event
 
 
 def attach(probe: Probe, default: ModuleType) -> None:
     for name, begin in (("do_execute", _begin), ("do_executemany", _begin), ("do_execute_no_params", _begin_bare)):
-        wrap = partial(probe.wrap, name=name, kind="sql", begin=begin, end=_end, covers=SQL)
+        wrap = partial(probe.wrap, name=name, kind="orm", begin=begin, end=_end, covers=ANY_LAYER)
         probe.wrap_overrides(default.DefaultDialect, name, wrap)
+    # What SQLAlchemy asks a database about itself, and whether it is still there, is none of the app's doing.
+    for name in ("initialize", "do_ping"):
+        probe.wrap_overrides(default.DefaultDialect, name, partial(probe.wrap, name=name, covers=ANY_LAYER))
 
 
 def _begin(

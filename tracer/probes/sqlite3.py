@@ -2,7 +2,6 @@
 
 import ctypes
 import gc
-from collections.abc import Callable
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from tracer.probes.ourselves import is_our_call
 from tracer.probes.probe import Probe
 from tracer.probes.seam import Passage
-from tracer.probes.sql import FETCHES, SQL, count_fetched, count_rows, query
+from tracer.probes.sql import DRIVER, FETCHES, count_fetched, count_rows, query
 from tracer.recording import Recording
 from tracer.records import Event
 
@@ -20,9 +19,9 @@ def attach(probe: Probe, sqlite3: ModuleType) -> None:
         for name in ("execute", "executemany"):
             probe.wrap(owner, name, "sql", _begin, _end, put=put_in_builtin)
         # Of a connection's three shortcuts, only this one goes on to call the cursor's method.
-        probe.wrap(owner, "executescript", "sql", _begin, covers=SQL, put=put_in_builtin)
+        probe.wrap(owner, "executescript", "sql", _begin, covers=DRIVER, put=put_in_builtin)
     for name, count in FETCHES.items():
-        probe.after(sqlite3.Cursor, name, partial(_fetched, count), put=put_in_builtin)
+        probe.after(sqlite3.Cursor, name, partial(count_fetched, count), put=put_in_builtin)
 
 
 def put_in_builtin(owner: type, name: str, function: object) -> None:
@@ -43,7 +42,3 @@ def _begin(recording: Recording, _: object, statement: str, parameters: object =
 
 def _end(passage: Passage, cursor: Any) -> None:
     count_rows(passage.event, cursor)
-
-
-def _fetched(count: Callable[[Any], int], recording: Recording, rows: object, args: tuple[Any, ...]) -> None:
-    count_fetched(args[0], count(rows))

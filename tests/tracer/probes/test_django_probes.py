@@ -66,7 +66,7 @@ assert len(mail.outbox) == 2
 def test_a_view_leaves_each_query_template_and_mail_once(backend, request):
     run_script(APP, *([request.getfixturevalue("postgres_url")] if backend == "postgres" else []))
 
-    queries = [event for event in recorded("sql") if "demo_user" in event.text]
+    queries = [event for event in recorded("sql") if event.text != "BEGIN"]
     assert [(event.text[:6], event.result) for event in queries] == [("INSERT", 1), ("SELECT", 1), ("DELETE", 1)]
     assert {(event.label, event.place.qualname) for event in queries} == {("django", "view")}
     assert queries[0].arguments[0] == "ada"

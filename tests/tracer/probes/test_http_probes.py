@@ -126,6 +126,16 @@ def test_a_call_that_cannot_connect_keeps_the_failure(library, fetch):
     assert "Connect" in call.failure.type
 
 
+def test_aiohttp_forms_give_away_no_secret(bank):
+    async def work():
+        for form in ({"password": KEY}, aiohttp.FormData({"password": KEY[::-1]})):
+            await by_aiohttp("POST", bank.url, data=form)
+
+    plain, built = events_of(work)
+    assert plain.arguments["password"].startswith("[masked")
+    assert built.arguments is None
+
+
 def test_streams_are_left_for_the_app_to_read(bank):
     def work():
         with httpx.stream("GET", f"{bank.url}/large") as response:

@@ -45,6 +45,11 @@ def test_an_object_is_formatted_only_by_the_apps_handlers(logger):
     assert Lamp.formatted == 1
 
 
+def test_a_value_that_is_formatted_in_under_a_secret_name_is_masked(logger):
+    (event,) = events_of(lambda: logger.info("%(user)s typed %(password)s", {"user": "ada", "password": "x" * 12}))
+    assert event.text.startswith("ada typed [masked")
+
+
 def test_a_message_that_does_not_fit_its_values_keeps_both(logger):
     (event,) = events_of(lambda: logger.info("%d items", "many"))
     assert (event.text, event.arguments) == ("%d items", ["many"])

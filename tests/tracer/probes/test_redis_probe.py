@@ -82,6 +82,8 @@ def test_cluster_commands_and_pipelines(redis_cluster):
         ("HSET", "user:1", "name", "ada", "password", SECRET),
         ("MSET", "name", "ada", b"password", SECRET.encode()),
         ("XADD", "signups", "*", "name", "ada", "password", SECRET),
+        ("HSET", "api_key", "shop", SECRET),
+        ("SADD", "api_key", SECRET),
         ("AUTH", "ada", SECRET),
     ],
 )

@@ -156,7 +156,8 @@ def test_a_sqlalchemy_query_is_one_event_on_any_driver(driver, request):
         url = request.getfixturevalue("postgres").replace("postgresql", driver, 1)
 
     def sync():
-        engine = sa.create_engine(url)
+        engine = sa.create_engine(url, pool_pre_ping=True)
+        engine.connect().close()
         with engine.begin() as connection:
             use_sqlalchemy(connection)
         engine.dispose()
@@ -169,7 +170,7 @@ def test_a_sqlalchemy_query_is_one_event_on_any_driver(driver, request):
         await engine.dispose()
 
     is_async = driver.endswith(("aiosqlite", "asyncpg"))
-    events = [event for event in events_of(awaiting if is_async else sync) if "users" in event.text]
+    events = [event for event in events_of(awaiting if is_async else sync, "sql") if not event.text.endswith(";")]
     many = None if driver.endswith("asyncpg") else 2
     assert (
         counts(events) == [("INSERT", 1), ("INSERT", many), ("SELECT", 2), ("DELETE", 3)] + [("UPDATE", 0)] * is_async
