@@ -11,10 +11,11 @@ from tracer.probes.calls import arguments_of
 from tracer.probes.probe import Probe
 from tracer.probes.seam import Passage, Seam, enclosing
 from tracer.probes.text import plain
-from tracer.probes.wrappers import Function, hide_wrapper, observed, standing_in
+from tracer.probes.wrappers import Function, observed, standing_in
 from tracer.recorder import Recorder
 from tracer.recording import Recording, active, current
 from tracer.records import Event
+from tracer.tracebacks import hide_wrapper
 from tracer.values import summarise_all, summarise_result
 
 F = TypeVar("F", bound=Function)

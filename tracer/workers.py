@@ -10,12 +10,12 @@ from tracer.errors import WhatranError
 from tracer.probes.jobs import ORIGIN, Origin, read_origin
 from tracer.probes.probe import Probe
 from tracer.probes.text import plain
-from tracer.probes.wrappers import hide_wrapper
 from tracer.recorder import Recorder
 from tracer.recording import Recording, current
 from tracer.records import Event
 from tracer.settings import Settings
 from tracer.stores import open_store
+from tracer.tracebacks import hide_wrapper
 from tracer.writer import flush
 
 _settings: dict[str, Settings] = {}

@@ -61,12 +61,12 @@ def broker(redis_url, monkeypatch):  # noqa: F811
 
 
 @contextmanager
-def running(*command):
+def running(*command, stop=subprocess.Popen.terminate):
     with subprocess.Popen([sys.executable, "-m", *command]) as process:
         try:
             yield
         finally:
-            process.terminate()
+            stop(process)
 
 
 def runs_by_link():
@@ -121,11 +121,11 @@ def test_an_rq_worker_adds_each_run_to_the_session_that_sent_it(project, broker,
         serve(work)
     """
     run_script(script)
-    command = [sys.executable, "-m", "rq.cli", "worker", "--burst", "-u", broker, "-c", "hook", "-w", worker]
-    output = subprocess.run(command, check=True, capture_output=True, encoding="utf-8")
+    # RQ may take a minute to stop by itself.
+    with running("rq.cli", "worker", "--burst", "-u", broker, "-c", "hook", "-w", worker, stop=subprocess.Popen.kill):
+        eventually(lambda: len(runs_by_link()) == 3)
 
     request, *runs = stored("visit").steps
-    assert len(runs) == 3, output
     receipt, divide, missing = (runs_by_link()[job.link] for job in recorded("job"))
     assert {step.parent for step in runs} == {request.id}
     assert (receipt.path, receipt.handler.qualname) == ("tasks.receipt", "receipt")

@@ -7,9 +7,10 @@ from typing import Any
 
 from tracer.probes.seam import After, Begin, End, Passage, Seam, Sequel
 from tracer.probes.text import plain
-from tracer.probes.wrappers import Function, Observer, is_interruption, observed
+from tracer.probes.wrappers import Function, Observer, observed
 from tracer.recording import Recording
 from tracer.records import Event
+from tracer.tracebacks import is_interruption
 
 Put = Callable[[Any, str, Any], None]
 

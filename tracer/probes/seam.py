@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct
 
-from tracer.probes.wrappers import is_interruption
 from tracer.recording import Recording, active, current
 from tracer.records import Event
+from tracer.tracebacks import is_interruption
 
 Begin: TypeAlias = Callable[..., Event | None]
 """Takes the Recording and the call's own arguments, and gives the event to add, if any."""

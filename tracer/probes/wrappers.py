@@ -4,12 +4,11 @@ It hands on every argument, result and exception untouched, and stays out of tra
 """
 
 import functools
-import signal
-import traceback
 from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias
 
 from tracer.recording import current
+from tracer.tracebacks import hide_wrapper
 
 Function: TypeAlias = Callable[..., Any]
 
@@ -61,16 +60,3 @@ def standing_in(wrapper: Function, original: Function) -> Function:
     # `warnings` and `logging` pass over frames of the import system, which they know by these two words.
     wrapper.__code__ = wrapper.__code__.replace(co_filename="<whatran, unseen like importlib._bootstrap>")
     return functools.wraps(original)(wrapper)
-
-
-def hide_wrapper(error: BaseException) -> None:
-    """Take the frame that caught `error` out of its traceback. A bare `raise` doesn't put it back."""
-    # Not by assignment, which a frozen dataclass would refuse.
-    BaseException.with_traceback(error, error.__traceback__ and error.__traceback__.tb_next)
-
-
-def is_interruption(error: Exception) -> bool:
-    """Whether a signal handler raised it, as a job's time limit does. Then it is the app's, wherever it landed."""
-    handlers = [signal.getsignal(number) for number in signal.valid_signals()]
-    codes = [getattr(handler, "__code__", None) for handler in handlers if callable(handler)]
-    return any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__))
