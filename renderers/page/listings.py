@@ -1,0 +1,70 @@
+"""Units as the rows of a page: each line with whether it ran, and what is to be said beside it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from markupsafe import Markup, escape
+
+from renderers.document import Document, Entry, Unit
+from renderers.page import highlighting
+
+COLOURED = 120_000
+"""How many characters of source one page colours. The rest is plain."""
+SIGNATURE = re.compile(r"\s*(?:async +)?def ")
+OUTCOME = re.compile(r'((?:"(?:[^"\\]|\\.)*+"|[^"])*?\)) ((?:→|raised) .*)', re.DOTALL)
+TROUBLE = ("raised", "waits")
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int | None
+    html: Markup
+    state: str
+    """"ran", "skipped", "trouble", "fold", or empty where nothing is known."""
+    remark: str
+    calls: list[tuple[str, str]]
+    """The arguments and the outcome of each."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    id: str
+    unit: Unit
+    rows: list[Row]
+
+
+def listings(document: Document, entry: Entry | None = None) -> Iterator[Listing]:
+    """The document's units. For one step, where it went wrong comes first, then the rest as they ran."""
+    pool, room = document.context_pool, COLOURED
+    first = [*troubled(document), entry.handler, *entry.ran] if entry else []
+    for unit_id in dict.fromkeys([*first, *pool]):
+        if unit_id and (unit := pool.get(unit_id)):
+            room -= len(unit.source_code)
+            yield Listing(unit_id, unit, list(_rows(unit, coloured=room > 0)))
+
+
+def troubled(document: Document) -> list[str | None]:
+    """The units that raised, or that hang."""
+    return [finding.unit for finding in document.findings if finding.kind in ("exception", "unfinished")]
+
+
+def _rows(unit: Unit, *, coloured: bool) -> Iterator[Row]:
+    lines = list(unit.lines())
+    html = highlighting.source(unit.source_code, unit.file_path) if coloured else []
+    signature = next((at for at, line in enumerate(lines) if SIGNATURE.match(line.text)), 0)
+    calls = [(match[1], match[2]) if (match := OUTCOME.fullmatch(call)) else (call, "") for call in unit.calls]
+    for at, (number, text) in enumerate(lines):
+        remark = unit.remarks.get(number or 0, "")
+        state = _state(unit, number, remark) if number or at != signature else ""
+        yield Row(number, html[at] if at < len(html) else escape(text), state, remark, calls * (at == signature))
+
+
+def _state(unit: Unit, number: int | None, remark: str) -> str:
+    if number is None:
+        return "fold"
+    if any(first <= number <= last for first, last in unit.not_run):
+        return "skipped"
+    if remark.startswith(TROUBLE):
+        return "trouble"
+    return "ran" if unit.steps and not unit.untraced else ""
