@@ -11,12 +11,12 @@ from whatran.cli.options import CodeOption, JsonOption, StoreOption
 commands = typer.Typer()
 
 
-@commands.command(context_settings={"ignore_unknown_options": True})
+@commands.command(
+    context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
+    options_metavar="MODULE:APP [OPTIONS] [UVICORN OPTIONS]",
+)
 def run(
-    options: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="APP [UVICORN OPTIONS]", show_default=False, help="Such as: app.main:app --reload"),
-    ] = None,
+    context: typer.Context,
     store: StoreOption = None,
     code: CodeOption = None,
     detail: Annotated[str | None, typer.Option(metavar="LEVEL", help="requests, calls or full. Default: full.")] = None,
@@ -27,7 +27,7 @@ def run(
     """
     from whatran.run import run
 
-    run(options or [], store=store, code=code, detail=detail)
+    run(context.args, store=store, code=code, detail=detail)
 
 
 @commands.command()

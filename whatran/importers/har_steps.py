@@ -9,7 +9,7 @@ from tracer.exchange.bodies import CHARSET, add_field, media_type, message_value
 from tracer.exchange.sse import EventStream
 from tracer.exchange.tap import Side
 from tracer.records import TYPE, Event, Failure, Payload, Step, Value
-from whatran.importers.har_file import Body, Entry, Half, Response
+from whatran.importers.har_file import Body, Entry, Half, Request, Response
 
 BINARY_OPCODE = 2
 FROM_CACHE = "The browser answered this from its cache, so the app did not see it."
@@ -57,7 +57,8 @@ def _payload(half: Half, body: Body, cookie_header: str) -> tuple[Payload, int, 
     """Also gives the body's size, and the body itself if it is a stream of events."""
     headers = _headers(half, cookie_header)
     kind, content = headers.get("content-type") or body.mime_type or "", _content(body)
-    size = len(content) or int(max(body.size or 0, half.body_size or 0, 0))
+    declared = headers.get("content-length", "")[:15] if isinstance(half, Request) else ""
+    size = len(content) or int(max(body.size or 0, half.body_size or 0, int(declared) if declared.isdecimal() else 0))
     if not content:
         fields: dict[str, Value] = {}
         for pair in body.params or ():

@@ -1,15 +1,17 @@
 """Makes an importer's session fit to store: with handlers for its requests, and without its secrets."""
 
+import msgspec
 from msgspec.structs import replace
 
 from tracer.records import Session, Step
 from tracer.redaction import Rules, Secrets
+from tracer.sessions.encoding import encode
 from whatran.importers.routes import Routes
 from whatran.sessions import MAX_LABEL
 
 
 def prepared(session: Session, rules: Rules, routes: Routes) -> Session:
-    return replace(
+    session = replace(
         session,
         title=rules.text(session.title)[:MAX_LABEL],
         steps=[_step(replace(s, session=session.id, project=session.project), rules, routes) for s in session.steps],
@@ -17,6 +19,8 @@ def prepared(session: Session, rules: Rules, routes: Routes) -> Session:
         marks=[replace(mark, label=rules.text(mark.label)[:MAX_LABEL]) for mark in session.marks],
         pauses=[replace(pause, reason=rules.text(pause.reason)[:MAX_LABEL]) for pause in session.pauses],
     )
+    # Nothing checks a record's types as it is made, and a wrong one would be stored and then read as damage.
+    return msgspec.json.decode(encode(session), type=Session)
 
 
 def _step(step: Step, rules: Rules, routes: Routes) -> Step:

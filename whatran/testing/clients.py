@@ -31,7 +31,7 @@ def install(trace: Trace) -> None:
 
         return init
 
-    wrappers = {
+    wrappers: dict[str, Any] = {
         "starlette.testclient:TestClient.__init__": built(lambda client: client._transport),
         "httpx:ASGITransport.__init__": built(lambda transport: transport),
         "httpx2:ASGITransport.__init__": built(lambda transport: transport),

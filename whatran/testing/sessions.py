@@ -17,6 +17,8 @@ from tracer.errors import WhatranError
 from tracer.middleware import SessionTracer
 from tracer.recorder import Recorder
 from tracer.records import Mark, Session
+from tracer.sessions import retention
+from tracer.sessions.encoding import session_key
 from tracer.settings import Settings
 from tracer.writer import flush
 from whatran.own_tracer import own_arguments
@@ -93,8 +95,7 @@ class RecordedTests:
         flush(FLUSH_SECONDS)
         with suppress(WhatranError):  # the writer has reported a store that is down
             for session in self._failures:
-                with suppress(LookupError):
-                    self._sessions.clear(session.id)
+                retention.remove(self._sessions.store, [session_key(session.project, session.id)])
                 self._sessions.add(session)
 
     def _hold(self, session: str) -> None:
