@@ -1,7 +1,7 @@
 """Walks edges backwards, to find what may lead to a unit when the app runs."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from indexer.records import Edge, EdgeKind, SideEffect
@@ -27,24 +27,28 @@ def leading_to(index: "Index", ids: Iterable[str], kinds: frozenset[EdgeKind]) -
     return edges
 
 
-def side_effects(index: "Index", starts: list[str]) -> list[SideEffect]:
-    """Senders are few, so this finds all that leads to them, and then looks for the starts in that."""
-    sendings = index.sendings()
-    onward: dict[str, list[Edge]] = defaultdict(list)
-    for edge in (*sendings, *leading_to(index, {edge.source for edge in sendings}, RUNS)):
-        onward[edge.source].append(edge)
-    found: dict[tuple[str, str, str], SideEffect] = {}
-    for start in dict.fromkeys(starts):
+class Effects:
+    """Senders are few, so this finds all that leads to them once, and then looks for each unit in that."""
+
+    def __init__(self, index: "Index", sendings: list[Edge]) -> None:
+        self._onward: dict[str, list[Edge]] = defaultdict(list)
+        for edge in (*sendings, *leading_to(index, {edge.source for edge in sendings}, RUNS)):
+            self._onward[edge.source].append(edge)
+
+    def of(self, ids: Iterable[str]) -> list[SideEffect]:
+        found = [effect for start in dict.fromkeys(ids) for effect in self._from(start)]
+        return sorted(found, key=lambda effect: (effect.guess, effect.kind, effect.identifier, effect.trigger))
+
+    def _from(self, start: str) -> Iterator[SideEffect]:
         pending, seen = deque([(start, False)]), set()
         while pending:
             unit, guessed = pending.popleft()
             if unit in seen:
                 continue
             seen.add(unit)
-            for edge in onward.get(unit, ()):
+            for edge in self._onward.get(unit, ()):
                 guess = guessed or edge.guess
                 if edge.kind == "job" or edge.kind == "mail":
-                    found[start, unit, edge.target] = SideEffect(edge.kind, edge.target, unit, edge.line, start, guess)
+                    yield SideEffect(edge.kind, edge.target, unit, edge.line, start, guess)
                 else:  # certain ways go first, so that a unit counts as guessed only if there is no other
                     (pending.append if guess else pending.appendleft)((edge.target, guess))
-    return sorted(found.values(), key=lambda effect: (effect.guess, effect.kind, effect.identifier, effect.trigger))

@@ -159,7 +159,7 @@ class Expressions:
         first = self._arguments(node)
         name = node.func.id if type(node.func) is ast.Name else ""
         if name == "super" and self.class_key:
-            return f"{self.class_key}.{SUPER}"
+            return f"{self.class_key}.=.{SUPER}"
         if name in SAME_ITEMS:
             return first
         if name in ONE_ITEM and first:

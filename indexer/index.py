@@ -15,6 +15,7 @@ from indexer import database as storage
 from indexer import effects, rings, wiring
 from indexer.labels import Labels
 from indexer.links import Wire
+from indexer.matching import Matcher
 from indexer.outlines import unit_at
 from indexer.records import Edge, File, Reached, Report, Route, SideEffect, Unit, UnitType
 from indexer.refresh import Progress, refresh
@@ -88,7 +89,7 @@ class Index:
     def _forget(self) -> None:
         self._units: dict[str, Unit | None] = {}
         self._edges: dict[str, list[Edge]] = {}
-        for name in ("_files", "_wiring", "_routes", "_named_edges", "_labels"):
+        for name in [name for name, member in vars(Index).items() if isinstance(member, functools.cached_property)]:
             self.__dict__.pop(name, None)
 
     @_self_healing
@@ -218,11 +219,10 @@ class Index:
         """The middleware and dependencies of a unit that is known to handle requests, even if it has no route."""
         return list(self._wiring.edges_from(handler, is_known_handler=True))
 
-    @_self_healing
-    def sendings(self) -> list[Edge]:
-        """Every edge that sends a job or mail."""
+    @functools.cached_property
+    def _effects(self) -> effects.Effects:
         named = [edge for edge in self._named_edges if edge.kind == "job"]
-        return _in_order(self._select_edges("kind IN ('job', 'mail')") + named)
+        return effects.Effects(self, _in_order(self._select_edges("kind IN ('job', 'mail')") + named))
 
     @functools.cached_property
     def _wiring(self) -> wiring.Wiring:
@@ -264,8 +264,12 @@ class Index:
         return self.unit(next(iter(templates_called(name, [unit.id for unit in units])), ""))
 
     @functools.cached_property
-    def _routes(self) -> list[Route]:
+    def _routes(self) -> dict[Route, bool]:
         return self._wiring.routes()
+
+    @functools.cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self._routes, {route for route, in_order in self._routes.items() if in_order})
 
     @_self_healing
     def routes(self) -> list[Route]:
@@ -275,7 +279,7 @@ class Index:
     @_self_healing
     def match(self, method: str, path: str) -> Route | None:
         """The route that serves a request. `path` may also be the route's template."""
-        return wiring.match(self._routes, method, path)
+        return self._matcher.match(method, path)
 
     def rings(
         self, handlers: Iterable[str], ran: Iterable[str] = (), depth: int = 1, needed: Iterable[str] = ()
@@ -283,9 +287,10 @@ class Index:
         """What it takes to read the handlers, the units that ran and others that are needed, the likeliest first."""
         return rings.expand(self, list(handlers), list(ran), list(needed), depth)
 
+    @_self_healing
     def side_effects(self, ids: Iterable[str]) -> list[SideEffect]:
         """The jobs and mail that the units may send, through any number of calls."""
-        return effects.side_effects(self, list(ids))
+        return self._effects.of(ids)
 
 
 def _batches(column: str, values: list[str]) -> Iterable[tuple[str, list[Any]]]:

@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,7 +66,7 @@ def prefixes(tops: Iterable[tuple[str, str]]) -> dict[tuple[str, str], tuple[str
         found |= {(str(root), top): None for root in every if root not in roots}
         paths = sorted((root.parts for root in roots), key=len)
         if len(paths) > 1:
-            shared = len(os.path.commonprefix(paths))
+            shared = len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False))))
             found |= {(str(Path(*parts)), top): parts[shared:] for parts in paths[len(paths[0]) < len(paths[1]) :]}
     return found
 

@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from indexer.declarations import Declaration
-from indexer.facts import Facts, Site, key_of
+from indexer.facts import CALL, Facts, Site, key_of
 from indexer.frameworks import PACKAGES, RULES
 from indexer.frameworks.framework import Rule
 from indexer.links import Links
 from indexer.resolver import Resolver
 from indexer.symbols import templates_called
 from indexer.values import Circular, Hit
+
+KNOWN = "?"
+"""Stands among a site's libraries when it is known what is called, so that its name is no reason to guess."""
 
 
 def link(facts: Facts, resolver: Resolver) -> Links:
@@ -75,7 +78,7 @@ def _rules(here: Declaration) -> Iterator[Rule]:
             yield from chosen
             if site.form != "class":
                 return
-    if site.form != "class" and not any(package in PACKAGES or package == "the app" for package, _ in owners):
+    if site.form != "class" and not any(package in PACKAGES or package == KNOWN for package, _ in owners):
         here.guess = True
         yield from [offer.rule for offer in rules.get(site.name, ()) if offer.by_name_alone][:1]
 
@@ -93,5 +96,6 @@ def _owners(site: Site, here: Declaration) -> Iterator[tuple[str, str]]:
         yield callee.name.partition(".")[0], site.name
     elif callee.kind == "class":
         yield from ((base.partition(".")[0], base.rpartition(".")[2]) for base in resolver.lineage(callee.name).outside)
-    if callee.kind in ("function", "class") and not callee.guess:
-        yield "the app", site.name
+    is_static = callee.kind == "outside" and CALL not in callee.name
+    if is_static or (callee.kind in ("function", "class") and not callee.guess):
+        yield KNOWN, site.name

@@ -10,6 +10,10 @@ HookKind: TypeAlias = Literal["dependency", "middleware", "error_handler"]
 LabelKind: TypeAlias = Literal["type", "table", "job"]
 GUESS = 0.7
 """What a guess multiplies a chance by."""
+EVERYWHERE = "*"
+"""The node of what a project's settings apply to every request."""
+MOST_LITERAL = "most literal"
+"""The target of an app that prefers the most literal route to the first one declared."""
 
 
 class Wire(Struct, array_like=True, frozen=True, gc=False):

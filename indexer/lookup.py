@@ -84,7 +84,8 @@ class Lookup(ABC):
                 exports = self.symbols.get(f"{current}:__all__")
                 if name not in exports.parts if exports and exports.term == PLAIN else name.startswith("_"):
                     continue
-                if symbol := self.symbols.get(key := f"{current}:{name}"):
+                symbol = self.symbols.get(key := f"{current}:{name}")
+                if symbol and symbol.term != f"{module}:{name}":  # it may have the name from the module that asks
                     return self.outcome(key, symbol)
                 if exports and self.symbols.has_module(f"{current}.{name}"):
                     return Value("module", f"{current}.{name}"), ()

@@ -1,6 +1,5 @@
 """Joins the wires of all files into the route table, and into edges from each handler to what serves it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, cast
@@ -8,15 +7,12 @@ from typing import NamedTuple, cast
 from indexer import paths
 from indexer.facts import key_of
 from indexer.layout import TEST_PATH
-from indexer.links import GUESS, HookKind, Wire
+from indexer.links import EVERYWHERE, GUESS, MOST_LITERAL, HookKind, Wire
 from indexer.records import Edge, Route
 
 MAX_PLACES = 100
 """How many prefixes one router is listed under. Routers that include each other twice double it at each level."""
-MAX_PATH = 2000
 CHANCES: dict[HookKind, float] = {"dependency": 1.0, "middleware": 1.0, "error_handler": 0.15}
-EVERYWHERE = "django"
-"""The node of what a project's settings apply to every request."""
 
 
 class Placed(NamedTuple):
@@ -58,9 +54,11 @@ class Wiring:
             self._endpoints[wire.target].append(wire)
         self._known_places: dict[str, list[Place]] = {}
 
-    def routes(self) -> list[Route]:
+    def routes(self) -> dict[Route, bool]:
+        """Each route, and whether its app tries routes in the order in which they are declared."""
+        ranking = {wire.node for wire, _ in self.by_kind["app"] if wire.target == MOST_LITERAL}
         only = {wire.node: wire.methods for wire, _ in self.by_kind["methods"]}
-        found: dict[tuple[str, str, str], Route] = {}
+        found: dict[tuple[str, str, str], tuple[Route, bool]] = {}
         for wire, file in self.by_kind["endpoint"]:
             methods = only.get(wire.target) or wire.methods if wire.methods == ("*",) else wire.methods
             for place in self._places(wire.node):
@@ -70,9 +68,10 @@ class Wiring:
                 guess = wire.guess or place.guess or place.nodes[0] not in self._apps
                 for method in methods:
                     known = found.get((method, path, wire.target))
-                    if known is None or known.guess > guess:
-                        found[method, path, wire.target] = Route(method, path, wire.target, file, wire.line, guess)
-        return list(found.values())
+                    if known is None or known[0].guess > guess:
+                        route = Route(method, path, wire.target, file, wire.line, guess)
+                        found[method, path, wire.target] = route, not guess and place.nodes[0] not in ranking
+        return dict(found.values())
 
     def handlers(self) -> list[str]:
         return list(self._endpoints)
@@ -118,28 +117,3 @@ class Wiring:
                     pending.append(Place(wire.path + below, (wire.node, *nodes), guess or wire.guess))
             self._known_places[node] = found
         return self._known_places[node]
-
-
-def match(routes: list[Route], method: str, path: str) -> Route | None:
-    """The route for a path or a template: the most literal that fits, and failing that one whose prefix is unknown."""
-    method, path = method.upper(), "/" + path.partition("?")[0].lstrip("/")
-    if len(path) > MAX_PATH:
-        return None
-    wanted = (method, "*", "GET") if method == "HEAD" else (method, "*")
-    offered = sorted(
-        (route for route in routes if route.method in wanted),
-        key=lambda route: (route.guess, -len(paths.shape(route.path).replace("{}", "")), wanted.index(route.method)),
-    )
-    shape = paths.shape(path)
-    for route in offered:
-        if paths.shape(route.path) == shape:
-            return route
-    other = path.removesuffix("/") if path.endswith("/") else f"{path}/"
-    for candidate, unknown_prefix in ((path, False), (other, False), (path, True)):
-        for route in offered:
-            literals = paths.shape(route.path).split("{}")
-            if (unknown_prefix and not (route.guess and literals[0].strip("/"))) or literals[0] not in candidate:
-                continue  # which spares compiling an expression for nearly every route
-            if re.fullmatch(".*" * unknown_prefix + paths.expression(route.path), candidate):
-                return route
-    return None

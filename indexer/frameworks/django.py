@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from indexer.facts import Argument
 from indexer.frameworks.framework import METHOD_FOR_VERB, Framework
+from indexer.links import EVERYWHERE
 from indexer.paths import from_pattern
 from indexer.values import Value
 
@@ -30,12 +31,12 @@ def root(here: Declaration) -> None:
 
 @FRAMEWORK.on("assignment", "MIDDLEWARE", "AUTHENTICATION_BACKENDS")
 def middleware(here: Declaration) -> None:
-    here.hook("middleware", "django", here.site.value)
+    here.hook("middleware", EVERYWHERE, here.site.value)
 
 
 @FRAMEWORK.on("assignment", "handler400", "handler403", "handler404", "handler500")
 def error_view(here: Declaration) -> None:
-    here.hook("error_handler", "django", here.site.value)
+    here.hook("error_handler", EVERYWHERE, here.site.value)
 
 
 @FRAMEWORK.on("call", "path", "re_path")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from indexer.frameworks.framework import VERBS, Framework
-from indexer.links import HookKind
+from indexer.links import MOST_LITERAL, HookKind
 
 if TYPE_CHECKING:
     from indexer.declarations import Declaration
@@ -37,7 +37,7 @@ def _layer(here: Declaration, node: str) -> None:
 def router(here: Declaration) -> None:
     is_app = here.name == "Litestar"
     if is_app:
-        here.wire("app", here.node)
+        here.wire("app", here.node, MOST_LITERAL)
     here.wire("prefix", here.node, path=_segment(here.path("path") if is_app else here.path(0, "path")))
     here.mount(here.node, here.argument("route_handlers", 0 if is_app else 1))
     _layer(here, here.node)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from indexer.facts import Argument
 from indexer.frameworks.framework import METHOD_FOR_VERB, VERBS, Framework
+from indexer.links import MOST_LITERAL
 
 if TYPE_CHECKING:
     from indexer.declarations import Declaration
@@ -18,7 +19,7 @@ APP_HOOKS = ("before_app_request", "after_app_request", "teardown_app_request")
 
 @FRAMEWORK.on("call", "Quart", "Flask")
 def application(here: Declaration) -> None:
-    here.wire("app", here.node)
+    here.wire("app", here.node, MOST_LITERAL)
 
 
 @FRAMEWORK.on("call", "Blueprint")
