@@ -22,6 +22,7 @@ Format = Literal["json", "form", "multipart", "events", "text", "binary"]
 TEXTUAL = re.compile(r"^text/|xml|javascript|graphql|yaml|toml|csv|sql|json|^$")
 CHARSET = re.compile(r"charset=\"?([\w-]{1,30})")
 
+LAST_WORD = re.compile(r"""[^\s"<>&,{}]++""")
 
 _decode_json = msgspec.json.Decoder().decode
 
@@ -43,8 +44,11 @@ def format_of(media: str) -> Format:
     return "text" if TEXTUAL.search(media) and "openxml" not in media else "binary"
 
 
-def body_value(head: bytes, size: int, content_type: str, encoding: str = "") -> Value:
-    """A body of `size` bytes, of which `head` is the start. `encoding` is its Content-Encoding."""
+def body_value(head: bytes, size: int, content_type: str, encoding: str = "", *, is_open: bool = False) -> Value:
+    """A body of `size` bytes, of which `head` is the start. `encoding` is its Content-Encoding.
+
+    It `is_open` if more was still to come.
+    """
     if not size:
         return None
     media = content_type if content_type == "application/json" else media_type(content_type)
@@ -60,10 +64,20 @@ def body_value(head: bytes, size: int, content_type: str, encoding: str = "") ->
     charset = _charset(content_type)
     if form in ("binary", "multipart") or (charset == "utf-8" and BINARY.search(head, 0, KEPT)):
         return named(size, media)
-    if form == "form" and len(head) == size and b"=" in head and not head.startswith((b"{", b"[", b"<")):
+    if (
+        form == "form"
+        and len(head) == size
+        and not is_open
+        and b"=" in head
+        and not head.startswith((b"{", b"[", b"<"))
+    ):
         return _form(head.decode(charset, "replace"), charset)
     start = head[:TEXT_BYTES]
-    return held(start.decode(charset, "replace"), size - len(start))
+    text = start.decode(charset, "replace")
+    if is_open and len(text) <= KEPT and size == len(start) and (torn := LAST_WORD.match(text[::-1])):
+        # It may be the first half of a secret.
+        return f"{text[: -torn.end()]}[+{torn.end()} chars]"
+    return held(text, size - len(start))
 
 
 def message_value(data: str | bytes) -> Value:

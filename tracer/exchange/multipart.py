@@ -47,7 +47,7 @@ class Multipart:
             options = parse_options_header(part.headers.get(b"content-disposition"))[1]
             kind = part.headers.get(b"content-type", b"").decode("latin-1")
             if (filename := options.get(b"filename")) is None:
-                value = body_value(part.head, part.size, kind)
+                value = body_value(part.head, part.size, kind, is_open=part is self._part)
             else:
                 value = {TYPE: "file", "filename": filename.decode(errors="replace"), "type": kind, "size": part.size}
             add_field(fields, options.get(b"name", b"").decode(errors="replace"), "" if value is None else value)

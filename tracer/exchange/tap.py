@@ -27,9 +27,13 @@ class Side:
     headers: Headers = []
     head = b""
     size = 0
+    is_open = False
     form: Multipart | None = None
 
-    def take(self, chunk: bytes) -> None:
+    def take(self, message: Message) -> None:
+        self.is_open = message.get("more_body", False)
+        if not (chunk := message.get("body")):
+            return
         before, head = self.size, self.head
         if before < HEAD:
             self.head = head + chunk[: HEAD - before]
@@ -38,7 +42,7 @@ class Side:
             # It won't all be held, so a form has to be read from here on.
             self.form = self._read_form(head)
         if self.form:
-            self.form.feed(chunk)
+            self.form.feed(bytes(chunk))
 
     def format(self) -> str:
         headers = _decoded(self.headers)
@@ -52,7 +56,8 @@ class Side:
         kind = headers.get("content-type", "")
         if "oundary" in kind and (form := self.form or self._read_form(self.head)) and (fields := form.value()):
             return Payload(headers, fields)
-        return Payload(headers, body_value(self.head, self.size, kind, headers.get("content-encoding", "")))
+        encoding = headers.get("content-encoding", "")
+        return Payload(headers, body_value(self.head, self.size, kind, encoding, is_open=self.is_open))
 
     def _read_form(self, start: bytes) -> Multipart | None:
         if self.format() != "multipart":
@@ -74,16 +79,20 @@ class Exchange:
     def received(self, message: Message) -> None:
         kind = message.get("type")
         if kind == "http.request":
-            if chunk := message.get("body"):
-                self._request.take(chunk)
+            self._request.take(message)
         elif kind == "websocket.receive":
             self._message("received", message)
 
     def sent(self, message: Message) -> None:
         kind = message["type"]
         if kind in ("http.response.body", "websocket.http.response.body"):
-            if (response := self._response) and (chunk := message.get("body")):
-                self._body(response, chunk, message.get("more_body", False))
+            if response := self._response:
+                if not response.size and message.get("more_body") and response.format() == "events":
+                    self._stream = EventStream()
+                response.take(message)
+                if self._stream:
+                    for event in self._stream.feed(message.get("body", b"")):
+                        self._recording.add(event)
         elif kind in ("http.response.start", "websocket.accept", "websocket.http.response.start"):
             self._response = Side()
             self._response.headers = _copied(message.get("headers"))
@@ -96,14 +105,6 @@ class Exchange:
         if response and self._stream:
             response.body = None
         return self._request.payload(), response
-
-    def _body(self, response: Side, chunk: bytes, is_streamed: bool) -> None:
-        if is_streamed and not response.size and response.format() == "events":
-            self._stream = EventStream()
-        response.take(chunk)
-        if self._stream:
-            for event in self._stream.feed(chunk):
-                self._recording.add(event)
 
     def _message(self, direction: str, message: Message) -> None:
         text = message.get("text")

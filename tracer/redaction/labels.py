@@ -39,12 +39,14 @@ ATTRIBUTE = re.compile(r"""\s(name|value|content)=\\?["']([^"'\\]*+)""", re.IGNO
 PART = re.compile(r'; name="([^"\r\n]{1,100})"\r\n\r\n([^\r]*+)')
 OAUTH_CODE = 16
 """From this length on, `code` in a query is taken for a grant, not for a coupon or a country."""
+MAY_BE_IN_QUERY = {*IN_QUERY, "code"}
 
 
 def by_label(text: str, names: Names) -> list[Span]:
     backwards = text[::-1]
     spans: list[Span] = []
-    if _is_any_secret(LABEL.findall(backwards), names):
+    labels = LABEL.findall(backwards)
+    if labels and any(names.mask(name := label[::-1]) or name.lower() in MAY_BE_IN_QUERY for label in labels):
         done = 0
         for label in reversed(list(LABEL.finditer(backwards))):
             start, after = len(text) - label.end(), len(text) - label.start()
@@ -57,13 +59,6 @@ def by_label(text: str, names: Names) -> list[Span]:
     if "<" in text:
         spans += _in_elements(text, names)
     return spans
-
-
-def _is_any_secret(backwards: list[str], names: Names) -> bool:
-    for label in backwards:
-        if names.mask(name := label[::-1]) or name.lower() in IN_QUERY or name == "code":
-            return True
-    return False
 
 
 def _value(text: str, start: int, name: str, after: int, names: Names) -> Span | None:

@@ -10,8 +10,8 @@ from tracer.redaction.names import CUSTOM, KEY, PASSWORD, Names, describes, word
 from tracer.redaction.shapes import VARIABLE, by_shape, looks_random
 
 LINE_END = re.compile(r"\r\n?|\n")
-# Blanking these makes the parser's byte columns equal character columns, and keeps it from warning about escapes.
-AWKWARD = re.compile(r"\\[^\r\n]|[^\x01-\x7f]")
+# Blanking these makes the parser's byte columns equal character columns, and keeps it from warning.
+AWKWARD = re.compile(r"\\[^\r\n]|[^\x01-\x7f]|(?<=\d)(?:and|else|for|i[fns]|not|or)")
 STRING = re.compile(r"""\#[^\r\n]*+|(?P<quote>"{3}|'{3}|"|')(?P<inside>(?:(?!(?P=quote)).)*+)(?P=quote)?""", re.DOTALL)
 WRAPPERS = re.compile(r"(?i)str|bytes|\w*b64decode|fromhex|dedent|field|option")
 LOOKUPS = re.compile(r"(?i)get|pop|setdefault|\w*env\w*|config|\w*setting\w*|str|setattr|getattr|\w*header")
@@ -197,7 +197,7 @@ def _name(node: ast.expr) -> str:
             return _text(key)
         case ast.Call(func=ast.Attribute(attr="get"), args=[key, *_]):
             return _text(key)
-        case ast.Call(func=ast.Attribute(attr="encode" | "strip", value=inner)):
+        case ast.Call(func=ast.Attribute(attr="encode" | "strip", value=ast.Name() | ast.Attribute() as inner)):
             return _name(inner)
     return ""
 

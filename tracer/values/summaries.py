@@ -88,8 +88,8 @@ def _summary(value: Any, secrets: Secrets, room: int, above: Above) -> Value:
         elif kind is list:
             return _items(list, value, secrets, room, (value, above))
         return _by_form(reader, value, secrets, room, above)
-    except Exception:
-        # It is half built, or another thread is changing it.
+    except (ArithmeticError, AttributeError, LookupError, RuntimeError, StopIteration, TypeError, ValueError):
+        # It is half built, or another thread is changing it. Any other error is a time limit's, and not ours to stop.
         return {TYPE: reader.name or "container"}
 
 
@@ -150,9 +150,11 @@ def _with_secrets(fields: dict[str, Any], secrets: Secrets, room: int, above: Ab
     for name, value in fields.items():
         if name not in names.plain and (mask := names.mask_in(fields, name)):
             hidden[name] = _hidden(mask, value, secrets, room // 2 if room else ROOM, above)
-    if len(hidden) == len(fields):
-        return hidden
-    return _fields(fields | dict.fromkeys(hidden), secrets, room, above, checked=True) | hidden
+            fields[name] = None
+    if len(hidden) < len(fields):
+        _fields(fields, secrets, room, above, True)
+    fields.update(hidden)
+    return fields
 
 
 def _is_open(summary: Value) -> bool:
@@ -188,7 +190,7 @@ def _items(base: Any, value: Any, secrets: Secrets, room: int, above: Above) -> 
         size, shown = len(value), value[: ITEMS if room else 0]
     else:
         size, shown = base.__len__(value), list(islice(base.__iter__(value), ITEMS if room else 0))
-    inner, at = room // 2, -1
+    inner, at, opened = room // 2, -1, None
     for item in shown:
         at += 1
         kind = type(item)
@@ -198,12 +200,12 @@ def _items(base: Any, value: Any, secrets: Secrets, room: int, above: Above) -> 
             continue
         elif (kind is tuple or kind is list) and len(item) == 2 and (pair := _pair(item, secrets)):
             shown[at] = pair
+        elif not inner and kind is opened:
+            del shown[at:]
         else:
             shown[at] = summary = _summary(item, secrets, inner, above)
             if _is_open(summary):
-                if not inner:
-                    del shown[at:]
-                inner //= 2
+                inner, opened = inner // 2, kind
     if size > len(shown):
         shown.append({MORE: size - len(shown)})
     elif size == 2 and (mask := pair_mask(shown, secrets.names, in_list=False)):

@@ -36,10 +36,11 @@ def chunks(data, size):
     return [data[at : at + size] for at in range(0, len(data), size)]
 
 
-def body_of(data, kind, size=50_000, encoding="identity"):
+def body_of(data, kind, size=50_000, encoding="identity", more=False):
     tap = Tap([("content-type", kind), ("content-encoding", encoding)])
     for chunk in chunks(data, size):
         tap.exchange.received({"type": "http.request", "body": chunk, "more_body": True})
+    tap.exchange.received({"type": "http.request", "more_body": more})
     return tap.step().request.body
 
 
@@ -73,6 +74,10 @@ def events_of(data, size):
 )
 def test_a_body_is_shown_as_what_it_is(data, kind, expected):
     assert body_of(data, kind, size=3) == expected
+
+
+def test_a_body_that_stops_early_loses_its_last_word_which_may_be_half_of_a_secret():
+    assert body_of(b"connect to postgres://ann:hunt", "text/plain", more=True) == "connect to [+19 chars]"
 
 
 def test_a_compressed_body_is_named():

@@ -156,3 +156,32 @@ def test_the_quick_way_through_a_url_misses_nothing(path, query):
     rules = Rules()
     slow = (rules.text(f"/{path}"), rules.text(f"?{query}")[1:])
     assert rules.url(f"/{path}", query, {}) == rules.url(f"/{path}", query, {}) == slow
+
+
+@pytest.mark.parametrize(
+    "piece",
+    [
+        *(
+            "a",
+            "4",
+            "=",
+            "a=",
+            "'",
+            "\\",
+            "%41",
+            "eyJ",
+            "sk-",
+            "://a:",
+            "$2b$12$",
+            "<input ",
+            "<token>",
+            "token:",
+            "token=(",
+        ),
+        *("pwd=?", "password='", '\\"pwd\\":\\"', "-----BEGIN KEY-----", "?code=", "SELECT '(", "/*", "input_value="),
+    ],
+)
+def test_a_long_repetition_is_no_trouble(piece):
+    """A pattern that rescanned would keep this from ever finishing."""
+    text = f"{piece * (200_000 // len(piece))}\nand then AKIAIOSFODNN7EXAMPLE"
+    assert "AKIA" not in Rules().text(text) + Rules().source(text)
