@@ -87,7 +87,9 @@ def test_probes_live_beside_sentry_and_opentelemetry_whichever_comes_first():
         from opentelemetry.instrumentation.sqlalchemy import SQLAlchemyInstrumentor
         from opentelemetry.sdk.trace import TracerProvider, export
         from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+        from sentry_sdk.integrations.httpx import HttpxIntegration
         from sentry_sdk.integrations.logging import LoggingIntegration
+        from sentry_sdk.integrations.sqlalchemy import SqlalchemyIntegration
         from serving import serve
 
         class Nowhere(sentry_sdk.transport.Transport):
@@ -97,8 +99,13 @@ def test_probes_live_beside_sentry_and_opentelemetry_whichever_comes_first():
         if sys.argv[1] == "us":
             whatran.SessionTracer(None)
         crumbs, spans, provider = [], InMemorySpanExporter(), TracerProvider()
-        options = {"integrations": [LoggingIntegration()], "before_breadcrumb": lambda crumb, _: crumbs.append(crumb)}
-        sentry_sdk.init("http://key@127.0.0.1/1", transport=Nowhere, **options)
+        sentry_sdk.init(
+            "http://key@127.0.0.1/1",
+            transport=Nowhere,
+            integrations=[HttpxIntegration(), LoggingIntegration(), SqlalchemyIntegration()],
+            auto_enabling_integrations=False,
+            before_breadcrumb=lambda crumb, _: crumbs.append(crumb),
+        )
         provider.add_span_processor(export.SimpleSpanProcessor(spans))
         SQLAlchemyInstrumentor().instrument(tracer_provider=provider, skip_dep_check=True)
 
