@@ -2,6 +2,8 @@
 
 import pytest
 
+from whatran.shadows import refuse_shadows
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.getgroup("whatran").addoption(
@@ -11,6 +13,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("--whatran"):
+        refuse_shadows("tracer")
         from whatran.testing.sessions import start
 
         start(config)

@@ -4,13 +4,14 @@ import copy
 import os
 import sys
 from collections.abc import Sequence
+from importlib.machinery import PathFinder
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 from starlette.types import ASGIApp
 
-from tracer.capture.code import AppCode
+from tracer.capture.code import OUR_FOLDERS, AppCode
 from tracer.errors import WhatranError
 from tracer.middleware import SessionTracer
 from tracer.redaction import Rules
@@ -43,6 +44,7 @@ def run(options: Sequence[str], **arguments: object) -> None:
         settings = Settings.load(**given)
         Rules(extra=settings.redact)
         open_store(settings.store).close()
+        _refuse_shadow(others["app_dir"])
         os.environ[ORDER_VARIABLE] = msgspec.json.encode(Order(app, factory, interface, given)).decode()
         assert main.callback
         main.callback(app="whatran.run_target:app", factory=False, interface="asgi3", **others)
@@ -52,12 +54,20 @@ def run(options: Sequence[str], **arguments: object) -> None:
     command.main(list(options), prog_name="whatran run")
 
 
+def _refuse_shadow(app_dir: str | None) -> None:
+    """Ours is loaded already, so the app would get that in place of a `tracer` of its own."""
+    origin = getattr(PathFinder.find_spec("tracer", [os.path.abspath(app_dir or "")]), "origin", None)
+    if origin and not origin.startswith(OUR_FOLDERS):
+        raise WhatranError(f"{origin} has the name of a package of whatran's. Rename it, or move it into a package.")
+
+
 def ordered_app() -> ASGIApp:
     """Load the app as uvicorn would have, and wrap it."""
     from uvicorn import Config
 
     order = msgspec.json.decode(os.environ[ORDER_VARIABLE], type=Order)
-    bare = Config(order.app, factory=order.factory, interface=order.interface, proxy_headers=False, log_config=None)
+    loading = {"factory": order.factory, "interface": order.interface}
+    bare = Config(order.app, **loading, proxy_headers=False, log_config=None, ws="none")
     bare.load()
     arguments = own_arguments(bare.loaded_app) | order.arguments
     settings = Settings.load(**arguments)

@@ -63,7 +63,7 @@ def import_file(
         if not first.sessions:
             print("There is nothing new to import.", file=sys.stderr)
         elif not follow:
-            flag = " --store URL" if store else ""
+            flag = "".join(f" --code {shlex.quote(path)}" for path in code or ()) + " --store URL" * bool(store)
             print(f"To read it: whatran show {_shell_word(first.sessions[-1].session_id)}{flag}", file=sys.stderr)
         if follow:
             with suppress(KeyboardInterrupt):

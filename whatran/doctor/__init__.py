@@ -100,4 +100,4 @@ def _libraries() -> Iterator[Check]:
     for plugin in list_plugins():
         text = f"The {plugin.kind} {plugin.name} of {plugin.package} {plugin.version}"
         problem = plugin.problem and f" is skipped ({plugin.problem}). Upgrade or uninstall that package."
-        yield Check("Plugins", text + problem, is_problem=bool(problem))
+        yield Check("Plugins", text + (problem or " loads."), is_problem=bool(problem))

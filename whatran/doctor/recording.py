@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tracer.asgi.admission import Admission
 from tracer.errors import WhatranError
+from tracer.outcomes import is_routine
 from tracer.project import STATE_FOLDER
 from tracer.redaction import Rules
 from tracer.settings import Settings
@@ -77,9 +78,9 @@ def _latest(sessions: Sessions, session: str) -> Iterator[Check]:
         yield _problem("It is paused, so its requests are passed over. `whatran resume` records them again.")
     if dropped := summary.losses.dropped:
         yield _problem(f"It lost {plural(dropped, 'step')} on the way to the store. The app's log says why.")
-    detailed = [step for step in steps if step.detail != "requests" and step.route and step.status == 200]
+    detailed = [step for step in steps if step.detail != "requests" and step.status != 404 and not is_routine(step)]
     if detailed and not any(step.ran for step in steps):
-        yield _problem("None of the app's code ran in it. If the app is installed elsewhere, name it in `code`.")
+        yield _problem("None of the app's code ran in it. If the app is an installed package, name it in `code`.")
     for sentence in dict.fromkeys(sentence for step in steps for sentence in step.partial):
         yield Check("Recording", sentence)
 

@@ -18,6 +18,7 @@ from whatran.importers.importer import Importer, Source
 from whatran.listings import plural
 
 SCHEMES = ("http", "https", "ws", "wss")
+METHOD = re.compile(r"[A-Za-z_-]{0,30}")
 HOSTS_NAMED = 5
 
 
@@ -48,7 +49,9 @@ class HarImporter(Importer):
                 if not hosts and visit.host != visits[0].host:
                     step.path = f"{visit.url.scheme}://{visit.host}{step.path}"
         if not hosts:
-            source.notes.append("No request matches a route in the code, so none has a handler. --code names the code.")
+            source.notes.append(
+                "The requests match none of the app's own routes. If its code is elsewhere, use --code."
+            )
         elif others := Counter(visit.host for visit in visits if visit.host not in hosts):
             left = plural(others.total(), "request")
             source.notes.append(f"Left out {left} to other hosts: {_listed(others)}. --host says which to keep.")
@@ -67,6 +70,8 @@ def _visits(source: Source) -> Iterator[Visit]:
             url = urlsplit(entry.request.url)
         except ValueError:
             raise broken(source.path, f"there is no URL at `$.log.entries[{number}].request.url`") from None
+        if not METHOD.fullmatch(entry.request.method):
+            raise broken(source.path, f"there is no HTTP method at `$.log.entries[{number}].request.method`")
         if url.scheme in SCHEMES and entry.request.method != "CONNECT":
             yield Visit(started, host_of(url), url, entry)
         else:

@@ -44,7 +44,7 @@ class Half(Struct, rename="camel", kw_only=True, gc=False):
 
 
 class Request(Half, gc=False):
-    method: Annotated[str, Meta(pattern=r"^[\w-]{0,30}\Z")]
+    method: str
     url: str
     post_data: Body | None = None
 

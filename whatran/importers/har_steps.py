@@ -70,7 +70,7 @@ def _payload(half: Half, body: Body, cookie_header: str) -> tuple[Payload, int, 
     side.headers = [(b"content-type", _utf8(kind if body.encoding == "base64" else CHARSET.sub("", kind)))]
     if side.format() == "events":
         return Payload(headers), size, content
-    side.take(content)
+    side.take({"body": content})
     return Payload(headers, side.payload().body), size, b""
 
 

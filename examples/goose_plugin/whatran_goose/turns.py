@@ -92,7 +92,8 @@ class Conversation:
         value = outcome.get("value") or {}
         if isinstance(value, list):  # older versions wrote the content alone
             value = {"content": value}
-        step, event = self._waiting.pop(block["id"], None) or self._add(message, whatran.Event("tool", "(unknown)"))
+        asked = self._waiting.pop(block["id"], None)
+        step, event = asked or self._add(message, whatran.Event("tool", "(unknown)"))
         event.label = "error" if outcome.get("status") == "error" or value.get("isError") else "ok"
         event.result = outcome.get("error") or _text(value.get("content") or []) or value.get("structuredContent")
         event.duration_ms = max(_elapsed_ms(step, message) - event.at_ms, 0.0)

@@ -208,6 +208,7 @@ def test_without_the_code_nothing_is_left_out(shop):
         ({"startedDateTime": "yesterday"}, "$.log.entries[1].startedDateTime"),
         ({"request": {"method": "GET"}}, "`url` at `$.log.entries[1].request`"),
         ({"request": {"method": "GET", "url": "http://[oops"}}, "$.log.entries[1].request.url"),
+        ({"request": {"method": "GET /", "url": "http://localhost"}}, "$.log.entries[1].request.method"),
         ({"response": {"status": "fine"}}, "$.log.entries[1].response.status"),
         ({"time": float("nan")}, "$.log.entries[1].time"),
     ],

@@ -92,7 +92,7 @@ def test_sessions_under_another_name_or_in_another_store_are_pointed_out(app):
 
 
 def test_a_session_in_which_no_code_ran_or_that_is_paused_is_a_problem(app):
-    record(detail="full", route="/", status=200)
+    record(detail="full", status=500)
     with whatran.Sessions() as sessions:
         sessions.pause()
     assert "None of the app's code ran" in said(problems=True)

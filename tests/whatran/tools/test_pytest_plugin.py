@@ -159,6 +159,7 @@ def test_a_wrong_setting_stops_the_run(run):
 
 def test_without_the_flag_nothing_more_is_loaded(run, project):
     loaded = "{name for name in sys.modules if name.startswith(('whatran', 'tracer', 'msgspec', 'starlette'))}"
-    output = run(f"import sys\ndef test_it():\n    assert {loaded} == {{'whatran', 'whatran.pytest_plugin'}}")
+    expected = {"whatran", "whatran.shadows", "whatran.pytest_plugin"}
+    output = run(f"import sys\ndef test_it():\n    assert {loaded} == {expected}")
     assert "1 passed" in output
     assert not (project / ".whatran").exists()

@@ -110,6 +110,12 @@ def test_a_crash_on_import_shows_the_apps_traceback(source):
     assert 'site_app.py", line 1' in cli("run", "site_app:app", "--port", "0", check=False).stderr
 
 
+def test_a_module_of_the_apps_that_ours_would_hide_is_named(source):
+    (folder := source.parent / "src").mkdir()
+    (folder / "tracer.py").touch()
+    assert "tracer.py has the name" in cli("run", "main:app", "--app-dir", "src", check=False).stderr
+
+
 def test_without_uvicorn_it_says_what_to_install(source):
     (source.parent / "uvicorn.py").write_text("raise ModuleNotFoundError(name='uvicorn')")
     assert "pip install uvicorn" in cli("run", "site_app:app", check=False).stderr
