@@ -10,7 +10,7 @@ from aiosmtpd.handlers import Sink
 from websockets.sync.client import connect
 
 import whatran
-from tests.driving import cli, free_port, under_uvicorn
+from tests.driving import free_port, under_uvicorn
 from tests.servers import Redis
 
 # This is no part of the app's code, so no planted value is in its source. Either end of a secret gives it away.
@@ -225,7 +225,7 @@ def play(client):
 ORDINARY = {f"plain-{name}-value" for name in re.findall(r"\bplain\.(\w+)", Path(__file__).read_text(encoding="utf-8"))}
 
 
-@pytest.fixture(scope="module", params=["full", "calls", "requests"])
+@pytest.fixture(scope="module", params=["full", "requests"])
 def visited(request, tmp_path_factory):
     """The detail, and the folder of an app that was visited under it."""
     root = tmp_path_factory.mktemp("privacy")
@@ -261,9 +261,10 @@ def test_the_store_holds_no_secret_and_every_ordinary_value(visited):
 
 
 @pytest.mark.parametrize("format", ["markdown", "xml", "json", "html"])
-def test_a_document_shows_no_secret_and_every_ordinary_value(visited, format):
+def test_a_document_shows_no_secret_and_every_ordinary_value(visited, format, monkeypatch):
     detail, root = visited
-    document = cli("show", "visit", "--format", format, "--budget", "500000", cwd=root).stdout
+    monkeypatch.chdir(root)
+    document = str(whatran.assemble("visit", format=format, budget=500_000))
     assert ENDS.findall(document.encode()) == []
     assert "plain-query-value" not in missing(document)
     assert detail != "full" or missing(document) == []

@@ -32,7 +32,10 @@ def describe(error: BaseException, secrets: Secrets, locate: Locate, *, with_loc
     def record(error: BaseException) -> Failure:
         described.add(id(error))
         stack = _located(walk_tb(_own(error, "__traceback__")), locate)
-        shown = _frames(stack, secrets, with_locals)
+        # Locals are read even where they are not kept, since the message may quote a secret among them.
+        shown = _frames(stack, secrets, with_locals=True)
+        if not with_locals:
+            shown = [Frame(frame.place, frame.in_app) for frame in shown]
         invalid = invalid_fields(error, secrets)
         failure = Failure(class_name(type(error)), held(_message(error, invalid, secrets)), shown)
         failure.frames_cut, failure.invalid = len(stack) - len(shown), invalid[:INVALID]

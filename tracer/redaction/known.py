@@ -21,6 +21,7 @@ HEAD = 64
 """A longer secret is known by this much of its start, so that a copy whose end was cut off is masked too."""
 
 ESCAPABLE = re.compile(r"[^A-Za-z0-9_.~-]")
+ABBREVIATED = re.compile(r"(?<![\w-])([\w-]{8,}+) ?\.\.\.|(?<=\.\.\.) ?([\w-]{8,}+)")
 COOKIE_ATTRIBUTES = frozenset({"path", "domain", "expires", "max-age", "samesite", "priority"})
 SHELL_VARIABLE = re.compile(r"PWD|(?:XDG|I?TERM)_SESSION_ID")
 SWITCHES = frozenset({"true", "false", "none", "null", "True", "False", "None"})
@@ -71,11 +72,17 @@ def _cookies(text: str, names: Names) -> tuple[str, list[str]]:
 
 
 def among(texts: set[str], known: dict[str, str]) -> dict[str, str]:
-    """Those of the known secrets that are in any of the texts, in any spelling."""
+    """Those of the known secrets that are in any of the texts, in any spelling, or abbreviated."""
     joined = "\0".join(texts)
     if "%" in joined or "\\" in joined or " " in "".join(known):
         known = spellings(known)
-    return {secret: mask for secret, mask in known.items() if secret in texts or is_inside(secret, joined)}
+    present = {secret: mask for secret, mask in known.items() if secret in texts or is_inside(secret, joined)}
+    if "..." in joined:
+        for start, end in set(ABBREVIATED.findall(joined)):
+            for secret, mask in known.items():
+                if secret.startswith(start) if start else secret.endswith(end):
+                    present[start or end] = mask
+    return present
 
 
 def by_value(text: str, known: Mapping[str, str]) -> list[Span]:

@@ -12,7 +12,8 @@ from tracer.redaction.known import DISTINCTIVE, by_value, in_environment, is_ins
 from tracer.redaction.labels import by_label
 from tracer.redaction.masks import SHOWN, Span, masked
 from tracer.redaction.names import CUSTOM, IN_QUERY, Names
-from tracer.redaction.shapes import SHORTEST, by_quotation, by_shape
+from tracer.redaction.quotations import by_quotation
+from tracer.redaction.shapes import SHORTEST, by_shape
 from tracer.redaction.source import redact_source
 
 REMEMBERED = 4096
@@ -124,7 +125,7 @@ class Rules:
         self._unusual = re.compile(rf"[/&=%:+ ](?:(?<=[%:+ ])|(?=[^/&=]{{{shortest}}}){an_id}|(?<==)[^&=]*+=)").search
 
     def _built_in(self, text: str, layers: int = 2) -> list[Span]:
-        spans = by_shape(text) + by_label(text, self.names) + by_quotation(text)
+        spans = by_shape(text) + by_label(text, self.names) + by_quotation(text, self.names)
         if layers and "%" in text and ESCAPE.search(text):
             # A URL or JSON inside a query is percent-encoded.
             for piece in ESCAPED_PIECE.finditer(text):

@@ -99,15 +99,6 @@ SHAPES = (
     ),
 )
 
-# Libraries quote values in their messages without names, and clip them, so that no other rule could know them.
-QUOTED = placeholder("value quoted in an error")
-QUOTATIONS = (
-    ("input_value=", re.compile(r"input_value=((?:(?!, input_type=).)++)")),
-    ("[parameters: ", re.compile(r"\[parameters: ((?:(?!\]$).)++)", re.MULTILINE)),
-    ("Failing row contains ", re.compile(r"Failing row contains (.++)")),
-    ("LINE ", re.compile(r"LINE \d{1,6}: (.++)")),
-)
-
 
 def by_shape(text: str) -> list[Span]:
     spans = []
@@ -117,12 +108,4 @@ def by_shape(text: str) -> list[Span]:
             for found in shape.pattern.finditer(text):
                 if shape.confirm(secret := found[group]):
                     spans.append(Span(*found.span(group), placeholder(shape.why), secret))
-    return spans
-
-
-def by_quotation(text: str) -> list[Span]:
-    spans = []
-    for needle, pattern in QUOTATIONS:
-        if needle in text:
-            spans += [Span(*found.span(1), QUOTED) for found in pattern.finditer(text)]
     return spans

@@ -165,6 +165,11 @@ def _pairs(value: Any) -> dict[Any, Any]:
     }
 
 
+def _exception(value: Any) -> dict[str, Any]:
+    arguments = namespace(BaseException)["args"].__get__(value)
+    return attributes(value) or ({"args": arguments} if arguments else {})
+
+
 def _secret(value: Any) -> dict[str, Any]:
     stored = attributes(value)
     return {"secret": stored.get("_secret_value", stored.get("_value"))}
@@ -191,10 +196,7 @@ SPECIAL: dict[str, tuple[Form, Callable[[Any], Any] | None]] = {
     "builtins.type": (Form.TEXT, class_name),
     "builtins.function": (Form.TEXT, lambda value: value.__qualname__),
     "builtins.method": (Form.OTHER, lambda value: value.__func__),
-    "builtins.BaseException": (
-        Form.FIELDS,
-        lambda value: attributes(value) or {"args": BaseException.__dict__["args"].__get__(value)},
-    ),
+    "builtins.BaseException": (Form.FIELDS, _exception),
     "types.SimpleNamespace": (Form.FIELDS, attributes),
     "argparse.Namespace": (Form.FIELDS, attributes),
     "collections.UserDict": _inner("data"),

@@ -104,6 +104,14 @@ def test_a_deep_stack_keeps_both_ends_and_the_innermost_locals():
     assert shown[-1]["password"] == "[masked: password]"
 
 
+def test_a_secret_local_is_masked_in_the_message_even_when_locals_are_not_kept():
+    def connect(password=SECRET):
+        raise OSError(f"refused {password}")
+
+    failure = failure_of(connect)
+    assert (failure.message, failure.frames[0].locals) == ("refused [masked: password]", None)
+
+
 class Signup(pydantic.BaseModel):
     age: int
     name: str

@@ -94,6 +94,11 @@ def test_a_known_value_is_found_when_escaped(spell):
     assert shown(f"<{spell(secret)}>", password=secret).strip("<>\"'") == "[masked: password]"
 
 
+def test_the_ends_of_a_secret_that_was_abbreviated_are_masked():
+    text = f"using {SECRET[:8]}...{SECRET[-8:]}, connecting..."
+    assert shown(text, token=SECRET) == "using [masked: token]...[masked: token], connecting..."
+
+
 def test_a_short_secret_is_masked_only_as_a_whole_string():
     assert shown(["lamp", "a lamp", "KeyError('lamp')", {"lamp": 1}], password="lamp") == [
         "[masked: password]",

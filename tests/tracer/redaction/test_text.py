@@ -50,6 +50,7 @@ CASES = [
     "postgresql://ann:«p@ss»@db:5432/shop and redis://:«pw»@cache",
     "cards «4111 1111 1111 1111», «5500-0055-5555-5559» and «378282246310005».",
     "too short [type=string_too_short, input_value=«{'pass...ter2'}», input_type=dict]",
+    "age\n  No number [input_value='old', input_type=str]\nuser.pin\n  Too short [input_value=«'1'», input_type=str]",
     "[SQL: SELECT 1]\n[parameters: «('ab ... (9 characters truncated) ... yz',)»]\n(Background)",
 ]
 ORDINARY = [
