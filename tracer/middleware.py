@@ -55,6 +55,7 @@ class SessionTracer:
     ) -> None:
         arguments = {name: value for name, value in locals().items() if name not in ("self", "app", "unknown")}
         self.app = app
+        self._arguments = arguments
         self._admission: Admission | None = None
         self._mistake: WhatranError | None = None
         try:
