@@ -86,7 +86,7 @@ class Delivery:
             if waiting:
                 self._changed.notify_all()
         if since and time.monotonic() - since > HUNG_AFTER:
-            self._warn(f"The store {self._store.url} does not answer. Steps wait in memory, and then are dropped.")
+            self._warn(f"The store {self._store.url} is slow or hung. Steps wait in memory while there is room.")
         return waiting or since is not None
 
     def wait(self, deadline: float, *, patient: bool) -> bool:
@@ -125,13 +125,15 @@ class Delivery:
             return batches
 
     def _deliver(self, batches: list[Batch]) -> None:
-        pause, dropped = FIRST_RETRY, self.dropped
+        pause, dropped, failures = FIRST_RETRY, self.dropped, self._failures
         while True:
             try:
                 self._write(batches)
                 break
             except StoreError as error:
-                self._warn(f"{error} Steps wait in memory, and then are dropped; recording resumes by itself.")
+                # One failure is no news: a server closes idle connections, and workers race to create a store.
+                if self._failures > failures:
+                    self._warn(f"{error} Steps wait in memory while there is room, and recording resumes by itself.")
             except Exception as error:
                 # Trying these steps again might fail for ever, and hold up every later one. Only their count goes on.
                 with self._changed:
@@ -159,8 +161,8 @@ class Delivery:
         if chores := now >= self._chores_due:
             self._chores_due = now + min(CHORES_EVERY, settings.ttl / 2)
             self._sent_sources.clear()
-        sources = writing.append(store, batches, settings, self._name, self._taken)
-        sources |= {source for batch in batches for source in batch.sources} - self._sent_sources
+        referred = writing.append(store, batches, settings, self._name, self._taken)
+        sources = {source for source, is_new in referred.items() if is_new or source not in self._sent_sources}
         writing.send_sources(store, sources, self._source_text)
         self._sent_sources |= sources
         retention.sweep(store, settings, expired_too=chores)

@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from tracer.errors import WhatranError
 from tracer.records import Session
-from tracer.sessions.encoding import UNREADABLE, encode
+from tracer.sessions.encoding import encode
+from tracer.stores.base import UNREADABLE
 
 VERSION = 1
 MAX_BYTES = 1_000_000_000

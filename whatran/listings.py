@@ -16,6 +16,7 @@ from whatran.sessions import Sessions
 from whatran.summaries import ProjectSummary, SessionSummary, date
 
 ID_WIDTH = 40
+PIPE_WIDTH = 190
 AGES = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
 
 
@@ -24,8 +25,9 @@ def as_json(records: object) -> str:
 
 
 def session_table(sessions: Sequence[SessionSummary], project: str) -> str:
+    id_width = max(ID_WIDTH, _line_width() - 70)
     columns = {
-        "SESSION": [_cut(session.session_id, ID_WIDTH) for session in sessions],
+        "SESSION": [_cut(session.session_id, id_width) for session in sessions],
         "PROJECT": [_cut(session.project, ID_WIDTH) for session in sessions],
         "LAST STEP": [_age(session.last_request) for session in sessions],
         "STEPS": [str(session.request_count) for session in sessions],
@@ -93,8 +95,12 @@ def table(columns: dict[str, list[str]], right: set[str]) -> str:
         padded.append([gap + cell if name in right else cell + gap for cell, gap in gaps])
     lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
     if sys.stdout.isatty():
-        lines = [_cut(line, max(shutil.get_terminal_size().columns, 80)) for line in lines]
+        lines = [_cut(line, _line_width()) for line in lines]
     return "\n".join(lines)
+
+
+def _line_width() -> int:
+    return max(shutil.get_terminal_size().columns, 80) if sys.stdout.isatty() else PIPE_WIDTH
 
 
 def _notes(session: SessionSummary) -> str:

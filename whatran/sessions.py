@@ -185,7 +185,7 @@ class Sessions:
             keys = [self._head(session).key]
         else:
             keys = [head.key for head in reading.heads(self.store) if project in (None, head.project)]
-        retention.remove(self.store, [key for key, _ in self.store.scan()] if everything else keys)
+        retention.remove(self.store, [key for key, _ in self.store.scan(oldest_first=True)] if everything else keys)
         retention.remove_expired(self.store)
         self.store.tidy()
         return len(keys)

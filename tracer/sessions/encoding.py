@@ -7,8 +7,7 @@ import re
 import msgspec
 
 from tracer.records import Step
-
-UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+from tracer.stores.base import UNREADABLE
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _encode = msgspec.json.Encoder().encode

@@ -10,8 +10,8 @@ from msgspec import Struct, field
 
 from tracer.outcomes import Severity
 from tracer.records import Losses, Mark, Pause
-from tracer.sessions.encoding import UNREADABLE
 from tracer.sessions.titles import UNTITLED, Title
+from tracer.stores.base import UNREADABLE
 
 REPLACED = "-"
 
@@ -99,9 +99,10 @@ class Head(Struct, omit_defaults=True, gc=False):
 _decode = msgspec.json.Decoder(Head).decode
 
 
-def decode_head(stored: bytes) -> Head | None:
-    """None if it is damaged."""
+def decode_head(key: str, stored: bytes | None) -> Head | None:
+    """None if there is none, or it is damaged."""
     try:
-        return _decode(stored)
+        head = _decode(stored) if stored else None
     except UNREADABLE:
         return None
+    return head if head and head.key == key else None

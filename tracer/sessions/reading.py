@@ -94,7 +94,7 @@ def rebuild_head(store: Store, key: str, pages: dict[int, bytes]) -> Head | None
 
 
 def _live_head(store: Store, key: str, stored: bytes) -> Head | None:
-    head = decode_head(stored) or rebuild_head(store, key, store.pages(key))
+    head = decode_head(key, stored) or rebuild_head(store, key, store.pages(key))
     return head if head and not head.expired else None
 
 

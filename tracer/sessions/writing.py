@@ -24,7 +24,7 @@ def revise(store: Store, keys: Sequence[str], change: Callable[[str, Head | None
     expired: set[str] = set()
 
     def editor(key: str, stored: bytes | None) -> Edit | None:
-        head = None if stored is None else decode_head(stored)
+        head = decode_head(key, stored)
         if head and head.expired:
             expired.add(key)
         elif head or stored is None:
@@ -34,7 +34,7 @@ def revise(store: Store, keys: Sequence[str], change: Callable[[str, Head | None
         return None
 
     def second_editor(key: str, stored: bytes | None) -> Edit | None:
-        head = None if stored is None else decode_head(stored) or damaged.get(key)
+        head = None if stored is None else decode_head(key, stored) or damaged.get(key)
         if (draft := change(key, head)) and not head and key in damaged:
             draft.head.losses = Losses(evicted=1) if store.evicts else Losses(corrupt=1)
         return draft.edit() if draft else None
@@ -47,39 +47,47 @@ def revise(store: Store, keys: Sequence[str], change: Callable[[str, Head | None
         store.update([*damaged, *expired], second_editor)
 
 
-def append(store: Store, batches: Sequence[Batch], settings: Settings, writer: str, delivery: int) -> set[str]:
-    """Add each batch to its session, once only for a writer's delivery. Gives the sources that are new to a session."""
+def append(store: Store, batches: Sequence[Batch], settings: Settings, writer: str, delivery: int) -> dict[str, bool]:
+    """Add each batch to its session, once only for a writer's delivery.
+
+    Gives the sources of the steps that were kept, and for each whether it is new to a session.
+    """
     # In order of time, so that the feed of changes is too.
     by_key = {session_key(batch.project, batch.session): batch for batch in sorted(batches, key=attrgetter("last"))}
-    now, new_sources, released = time.time(), set(), set()
+    now = time.time()
+    sources: dict[str, bool] = {}
+    released: set[str] = set()
 
     def add(key: str, head: Head | None) -> Draft | None:
         batch = by_key[key]
-        head = head or Head(key, batch.project, batch.session)
-        if head.deliveries.pop(writer, None) == delivery:
-            new_sources.update(batch.sources)
-            return None
-        head.deliveries[writer] = delivery
-        if len(head.deliveries) > MAX_WRITERS:
-            del head.deliveries[next(iter(head.deliveries))]
-        if head.pauses:
-            batch = without_paused(batch, head)
-        new_sources.update(batch.sources.difference(head.sources))
-        draft = Draft(head)
-        if not head.archived:
-            draft.append(batch, settings.max_steps)
-            draft.trim_bytes(settings.max_bytes)
-        elif draft.size < settings.max_bytes:
-            draft.append(batch)
-        else:
-            head.losses.dropped += batch.dropped + len(batch.lines)
-        head.recency, head.renewed, head.ttl = max(head.recency, head.last) or now, now, settings.ttl
-        released.update(draft.released)
-        return draft
+        draft = Draft(head := head or Head(key, batch.project, batch.session))
+        is_repeat = head.deliveries.pop(writer, None) == delivery
+        known = set() if is_repeat else {source for source in batch.sources if source in head.sources}
+        if not is_repeat:
+            head.deliveries[writer] = delivery
+            if len(head.deliveries) > MAX_WRITERS:
+                del head.deliveries[next(iter(head.deliveries))]
+            _append_within_limits(draft, without_paused(batch, head) if head.pauses else batch, settings)
+            head.recency, head.renewed, head.ttl = max(head.recency, head.last) or now, now, settings.ttl
+            released.update(draft.released)
+        for source in batch.sources:
+            if source in head.sources:
+                sources[source] = sources.get(source) or source not in known
+        return None if is_repeat else draft
 
     revise(store, list(by_key), add)
     retention.release_sources(store, released)
-    return new_sources
+    return sources
+
+
+def _append_within_limits(draft: Draft, batch: Batch, settings: Settings) -> None:
+    if not draft.head.archived:
+        draft.append(batch, settings.max_steps)
+        draft.trim_bytes(settings.max_bytes)
+    elif draft.size < settings.max_bytes:
+        draft.append(batch)
+    else:
+        draft.head.losses.dropped += batch.dropped + len(batch.lines)
 
 
 def send_sources(store: Store, hashes: Collection[str], text_of: Callable[[str], str | None]) -> None:

@@ -10,13 +10,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self, TypeAlias
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct
 
 from tracer.errors import WhatranError
 
 FORMAT = 1
 TIMEOUT = 5.0
 """How long a store waits for a server or a lock."""
+UNREADABLE = (DecodeError, UnicodeDecodeError, RecursionError)
+"""What decoding a damaged record raises."""
 
 
 class StoreError(WhatranError):

@@ -20,14 +20,14 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from tracer.stores.base import FORMAT, Change, Edit, Editor, Store, Usage, next_position, positions
+from tracer.stores.base import FORMAT, UNREADABLE, Change, Edit, Editor, Store, Usage, next_position, positions
 
 MAX_GUESSES = 100_000
 RECENT = 64
 
 
 class Row(Struct, array_like=True, gc=False):
-    key: str
+    key: Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
     recency: float
     size: int
     position: int
@@ -76,7 +76,7 @@ class BlobStore(Store):
         """The sessions that can be found without the catalog."""
         try:
             return [row.key for row in msgspec.json.decode(self._get("store") or b"", type=State).recent]
-        except ValueError:
+        except UNREADABLE:
             return ()
 
     def _found_pages(self, key: str) -> Iterable[int]:
@@ -95,7 +95,7 @@ class BlobStore(Store):
 
     def _state(self) -> State:
         stored = self._get("store") or b""
-        with suppress(ValueError):
+        with suppress(*UNREADABLE):
             self._check_format(msgspec.json.decode(stored, type=Format).format)
             return msgspec.json.decode(stored, type=State)
         rows = self._catalog().values()
@@ -103,13 +103,13 @@ class BlobStore(Store):
 
     def _catalog(self) -> dict[str, Row]:
         stored = self._get("catalog") or b""
-        with suppress(ValueError):
+        with suppress(*UNREADABLE):
             if rows := _rows.decode_lines(stored):
                 return {row.key: row for row in rows}
         found = ((key, *self._session(key)) for key in self._found_keys())
         rows = [manifest.row if manifest else Row(key, 0, 1, 0, (0, 0)) for key, manifest, head in found if head]
         for line in stored.splitlines():
-            with suppress(ValueError):
+            with suppress(*UNREADABLE):
                 rows.append(_rows.decode(line))
         return {row.key: row for row in _by_recency({row.key: row for row in rows}.values())}
 
@@ -119,7 +119,7 @@ class BlobStore(Store):
         manifest, _, head = blob.partition(b"\n")
         try:
             return _manifests.decode(manifest), head
-        except ValueError:
+        except UNREADABLE:
             return None, head
 
     def update(self, keys: Sequence[str], editor: Editor) -> None:
@@ -181,7 +181,9 @@ class BlobStore(Store):
             yield from (row for row in self._catalog().values() if row.key not in recent)
 
         for row in reversed(self._catalog().values()) if oldest_first else newest_first():
-            yield row.key, self._session(row.key)[1] or b""
+            # A session that is still being made is not lost. But if its writer died, retention must see it.
+            if (head := self._session(row.key)[1]) is not None or row.span or oldest_first:
+                yield row.key, head or b""
 
     def usage(self) -> Usage:
         state = self._state()

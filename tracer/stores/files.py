@@ -33,9 +33,6 @@ class FileStore(BlobStore):
         self.url = self._folder.as_uri()
 
     def _path(self, name: str) -> str:
-        # Names hold keys from the catalog, and the folder may have come from anyone.
-        if ".." in name:
-            raise StoreError(f"{self.url} names a file outside itself. Delete its whatran.catalog and whatran.json.")
         return f"{self._folder}/{OWN_FILES.get(name, name)}"
 
     def _explained(self, error: OSError) -> StoreError:

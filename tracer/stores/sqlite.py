@@ -17,6 +17,8 @@ from tracer.stores.folders import make_folder
 from tracer.stores.sql import SCHEMA, SqlStore
 from tracer.stores.urls import absolute
 
+OTHERS_TABLES = "SELECT 1 FROM sqlite_master WHERE tbl_name NOT LIKE 'whatran%' LIMIT 1"
+
 _stores: "weakref.WeakSet[SqliteStore]" = weakref.WeakSet()
 _forking = threading.local()
 
@@ -84,7 +86,9 @@ class SqliteStore(SqlStore):
             target, timeout=TIMEOUT, isolation_level=None, check_same_thread=False, uri=True
         )
         db.text_factory = functools.partial(str, encoding="utf-8", errors="replace")
-        db.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = 8000000")
+        db.executescript("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8000000")
+        # Overwriting what retention deletes would double the writes. In a file of our own, `tidy` erases it instead.
+        db.execute(f"PRAGMA secure_delete = {len(db.execute(OTHERS_TABLES).fetchall())}")
         if create and not db.execute("SELECT 1 FROM sqlite_master").fetchall():
             # Only for a new database: one that is also the app's keeps its own settings.
             db.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")
@@ -113,7 +117,8 @@ class SqliteStore(SqlStore):
 
     def tidy(self) -> None:
         super().tidy()
-        self._run("VACUUM")
+        if not self._run(OTHERS_TABLES):  # VACUUM may renumber the rows of an app's own tables
+            self._run("VACUUM")
         self._run("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def __del__(self) -> None:

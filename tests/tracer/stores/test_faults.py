@@ -74,7 +74,7 @@ def test_a_server_that_is_down(survives, kind):
 def test_a_server_that_hangs(survives, kind, monkeypatch):
     monkeypatch.setattr(delivery, "HUNG_AFTER", 0.3)
     with kind() as server:
-        survives(server.url, lambda _: server.frozen(), "does not answer")
+        survives(server.url, lambda _: server.frozen(), "slow or hung")
 
 
 @pytest.mark.parametrize(

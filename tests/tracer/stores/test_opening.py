@@ -66,10 +66,12 @@ def test_no_message_shows_a_password(scheme, secret):
     assert raised.value.__cause__ is None
 
 
-@pytest.mark.parametrize("scheme", ["redis", "postgresql"])
-def test_no_message_shows_a_password_given_as_an_option(scheme):
-    with pytest.raises(StoreError, match=r"password=\*\*\*") as raised:
-        whatran.open_store(f"{scheme}://127.0.0.1:{free_port()}/0?password=hunter2").usage()
+@pytest.mark.parametrize(
+    "form", ["redis://{}?password=hunter2", "postgresql://{}?password=hunter2", "redis://hunter2@{}"]
+)
+def test_no_message_shows_a_password_given_another_way(form):
+    with pytest.raises(StoreError, match=r"\*\*\*") as raised:
+        whatran.open_store(form.format(f"127.0.0.1:{free_port()}/0")).usage()
     assert "hunter2" not in str(raised.value)
 
 
@@ -136,13 +138,21 @@ def test_a_folders_jsonl_files_hold_steps_and_nothing_else(url, project):
 def test_clearing_leaves_no_trace_of_ours_on_disk_and_all_of_the_users(url, sessions, project):
     (project / "kept/sources").mkdir(parents=True)
     (project / "kept/sources/mine.py").write_text("mine")
-    with closing(sqlite3.connect(project / "kept/store.db")) as db:
-        db.executescript("CREATE TABLE sessions (id); INSERT INTO sessions VALUES (7)")
-        record(url, step(path="/needle", files={"a.py": "h"}), sources={"h": "needle"})
-        assert sessions.clear(everything=True) == 1
-        assert db.execute("SELECT * FROM sessions, pragma_journal_mode").fetchall() == [(7, "delete")]
+    record(url, step(path="/needle", files={"a.py": "h"}), sources={"h": "needle"})
+    assert sessions.clear(everything=True) == 1
     assert (project / "kept/sources/mine.py").read_text() == "mine"
     assert not any(b"needle" in content for content in contents(project / "kept").values())
+
+
+def test_a_database_that_is_also_the_apps_keeps_its_rows_and_its_mode(project):
+    with closing(sqlite3.connect("app.db")) as db, whatran.Sessions("sqlite:///app.db") as sessions:
+        db.executescript("CREATE TABLE sessions (id); INSERT INTO sessions (rowid, id) VALUES (7, 'own')")
+        record(sessions.store, step(path="/needle"))
+        assert sessions.clear(everything=True) == 1
+        assert db.execute("SELECT sessions.rowid, * FROM sessions, pragma_journal_mode").fetchall() == [
+            (7, "own", "delete")
+        ]
+    assert b"needle" not in (project / "app.db").read_bytes()
 
 
 @only("redis")

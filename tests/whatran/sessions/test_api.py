@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import whatran
 from tests.storing import ids, only, paths, record, step
 from tracer.records import Failure, Losses
-from tracer.sessions import writing
+from tracer.sessions import retention, writing
 from tracer.sessions.batches import Batch
 from tracer.sessions.encoding import session_key
 from tracer.settings import Settings
@@ -105,6 +105,27 @@ def test_an_archived_session_keeps_its_steps_and_counts_what_no_longer_fits(url,
     for path in ("/2", "/3"):
         record(url, step(path=path, query="x" * 2000), max_steps=1, max_bytes=1000)
     assert (paths(sessions.load("s")), sessions.load("s").losses) == (["/1", "/2"], Losses(dropped=1))
+
+
+def test_a_paused_session_stores_no_source_either(url, sessions):
+    record(url, step())
+    sessions.pause()
+    record(url, step(files={"a.py": "h"}), sources={"h": "text"})
+    assert sessions.store.sources(["h"]) == {}
+
+
+def test_two_workers_that_sweep_at_once_remove_no_more_than_one_would(url, sessions, monkeypatch):
+    record(url, *(step(name) for name in "abcd"))
+    store, settings, scan = sessions.store, Settings.load(max_sessions=2), sessions.store.scan
+
+    def scan_after_the_other_worker(**order):
+        monkeypatch.setattr(store, "scan", scan)
+        retention.sweep(store, settings, expired_too=False)
+        return scan(**order)
+
+    monkeypatch.setattr(store, "scan", scan_after_the_other_worker)
+    retention.sweep(store, settings, expired_too=False)
+    assert ids(sessions.list()) == ["d", "c"]
 
 
 def test_an_old_import_is_the_latest_session_and_lives_a_full_ttl(url, sessions):

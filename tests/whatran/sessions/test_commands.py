@@ -51,10 +51,10 @@ def test_a_sessions_life_from_the_command_line(url, sessions, run):
 
 @only("memory")
 def test_the_table_lines_up_and_recorded_text_stays_text(url, run):
-    record(url, step("会话", "/\x1b[2J\n[bold]", status=500), step("x" * 60))
-    assert [line.replace(line[42:51], "LAST STEP") for line in run("sessions").splitlines()[:2]] == [
-        f"SESSION{' ' * 33}  LAST STEP  STEPS  ERRORS  TITLE",
-        f"{'x' * 39}…  LAST STEP      1       -  GET /",
+    record(url, step("会话", "/\x1b[2J\n[bold]", status=500), step("x" * 200))
+    assert [line.replace(line[122:131], "LAST STEP") for line in run("sessions").splitlines()[:2]] == [
+        f"SESSION{' ' * 113}  LAST STEP  STEPS  ERRORS  TITLE",
+        f"{'x' * 119}…  LAST STEP      1       -  GET /",
     ]
     assert run("sessions").endswith("GET /\\x1b[2J\\n[bold] failed: 500\n")
     assert "\x1b" not in run("tail", "--from-start", "--no-follow")
