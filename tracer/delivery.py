@@ -22,6 +22,7 @@ MAX_BACKLOG_SESSIONS = 20_000
 OTHER_SESSIONS = "(dropped)"
 """The session that counts the dropped steps of sessions that the backlog had no room even to name."""
 FIRST_RETRY, LAST_RETRY = 0.05, 2.0
+PATIENCE = 3.0
 HUNG_AFTER = 10.0
 CHORES_EVERY = 10.0
 """How often to look for expired sessions, and for source texts that the store has lost."""
@@ -36,7 +37,7 @@ class Delivery:
         self._size = 0
         self._sending_since: float | None = None
         self._taken = self._delivered = self._failures = 0
-        self._hurry = self._stopping = self._warned = False
+        self._hurry = self._stopping = self._stuck = self._warned = False
         self._chores_due = 0.0
         self._sent_sources: set[str] = set()
         self._dropped_when_well = 0
@@ -49,10 +50,11 @@ class Delivery:
     def add(self, steps: Iterable[Step], unfinished: bool = False) -> None:
         """Encode steps into the backlog. An unfinished one that finds no room is no loss: it will come again."""
         with self._changed:
-            backlog = self._backlog
             for step in steps:
-                batch = backlog.get((step.project, step.session)) or self._batch(step.project, step.session)
-                if batch and self._size < MAX_BACKLOG_BYTES:
+                batch = self._backlog.get((step.project, step.session))
+                if not batch or self._size >= MAX_BACKLOG_BYTES:
+                    batch = self._room_for(step)
+                if batch:
                     try:
                         self._size += batch.add(step, unfinished)
                         continue
@@ -62,6 +64,18 @@ class Delivery:
                     why = f"the store {self._store.url} can't keep up"
                 if not unfinished:
                     self.drop(step.project, step.session, 1, why)
+
+    def _room_for(self, step: Step) -> Batch | None:
+        """A full backlog waits for a store that is keeping up, so that a burst alone loses nothing."""
+
+        def settled() -> bool:
+            return self._stuck or (self._size < MAX_BACKLOG_BYTES and len(self._backlog) < MAX_BACKLOG_SESSIONS)
+
+        if not settled():
+            self._changed.notify_all()
+            if not self._changed.wait_for(settled, PATIENCE):
+                self._stuck = True
+        return self._batch(step.project, step.session) if self._size < MAX_BACKLOG_BYTES else None
 
     def drop(self, project: str, session: str, count: int, why: str) -> None:
         with self._changed:
@@ -119,7 +133,8 @@ class Delivery:
             self._changed.wait_for(lambda: self._backlog or self._stopping)
             batches, self._backlog, self._size = list(self._backlog.values()), {}, 0
             if batches:
-                self._taken, self._sending_since = self._taken + 1, time.monotonic()
+                self._taken, self._sending_since, self._stuck = self._taken + 1, time.monotonic(), False
+                self._changed.notify_all()
             else:
                 self._stopping = False
             return batches
@@ -152,6 +167,7 @@ class Delivery:
         """Wait after a failure. True if that was cut short, because somebody is waiting for us."""
         with self._changed:
             self._failures, self._sending_since = self._failures + 1, time.monotonic()
+            self._stuck = self._stuck or self._warned
             self._changed.notify_all()
             hurried, self._hurry = self._changed.wait_for(lambda: self._hurry, seconds), False
             return hurried

@@ -59,12 +59,23 @@ def test_past_the_queues_bound_steps_are_counted_and_one_flush_says_so(sessions,
     assert len(caplog.records) == 1
 
 
+def test_a_burst_bigger_than_the_backlog_waits_for_a_healthy_store(sessions, monkeypatch):
+    for limit, value in (("MAX_BACKLOG_BYTES", 2000), ("MAX_BACKLOG_SESSIONS", 3), ("PATIENCE", 60)):
+        monkeypatch.setattr(delivery, limit, value)
+    write(writer(sessions.store), *(step(f"s{n}") for n in range(50)), *(step("busy") for _ in range(100)))
+    assert sum(found.request_count for found in sessions.list(limit=None)) == 150
+
+
 def test_drops_in_more_sessions_than_the_backlog_can_name_are_still_counted(sessions, monkeypatch):
     monkeypatch.setattr(delivery, "MAX_BACKLOG_SESSIONS", 3)
+    monkeypatch.setattr(delivery, "PATIENCE", 0)
     recorder = writer(sessions.store)
-    for n in range(50):
-        recorder.finish(Pending(step(f"s{n}")))
+    with sessions.store._lock:
+        for n in range(50):
+            recorder.finish(Pending(step(f"s{n}")))
+        eventually(lambda: recorder._delivery.dropped >= 44)
     assert not recorder.flush(60)
+    assert sessions.find("(dropped)").losses.dropped > 30
     assert sum(found.request_count + found.losses.dropped for found in sessions.list(limit=None)) == 50
 
 

@@ -73,6 +73,7 @@ def test_a_server_that_is_down(survives, kind):
 @pytest.mark.parametrize("kind", [servers.Redis, servers.Memcached])
 def test_a_server_that_hangs(survives, kind, monkeypatch):
     monkeypatch.setattr(delivery, "HUNG_AFTER", 0.3)
+    monkeypatch.setattr(delivery, "PATIENCE", 0.1)
     with kind() as server:
         survives(server.url, lambda _: server.frozen(), "slow or hung")
 
