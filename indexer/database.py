@@ -20,10 +20,17 @@ TABLES = (
     "questions (file INTEGER PRIMARY KEY, asked)",
     "wires (file INTEGER PRIMARY KEY, wires)",
     "units (file, id TEXT, kind, type, qualname, first_line, last_line, parent, handle)",
+    "fields (file, handle)",
     "edges (file, source TEXT, target TEXT, kind, line, guess, chance)",
     "labels (file, kind, name TEXT, unit TEXT)",
 )
-UNIT_INDEXES = ("units (id)", "units (file)", "units (handle) WHERE handle IS NOT NULL")
+UNIT_INDEXES = (
+    "units (id)",
+    "units (file)",
+    "units (handle) WHERE handle IS NOT NULL",
+    "fields (handle)",
+    "fields (file)",
+)
 LINK_INDEXES = (
     "edges (source)",
     "edges (target)",

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from indexer.facts import CALL, Argument, Site, key_of
-from indexer.links import HookKind, LabelKind, Links, Wire
+from indexer.links import SOME_APP, HookKind, LabelKind, Links, Wire
+from indexer.paths import UNREAD
 from indexer.records import EdgeKind, UnitType
 from indexer.resolver import Resolver
 from indexer.values import Value
 
 ABSENT = Argument()
-UNREAD = "{?}"
-"""Stands in a route for a part that is computed."""
 HOOK_TYPES: dict[HookKind, UnitType] = {
     "dependency": "dependency",
     "middleware": "middleware",
@@ -85,6 +84,13 @@ class Declaration:
         """The object whose method is called."""
         head = self.site.value.term.rpartition(".")[0]
         return self.resolver.value(head if ":" in head else "")
+
+    @property
+    def router(self) -> str:
+        """The node of the app or router whose method is called."""
+        receiver = self.receiver
+        is_app = receiver.kind == "outside" and not receiver.name.endswith(("Router()", "Blueprint()"))
+        return receiver.origin or (SOME_APP if is_app else "")
 
     @property
     def enclosing_class(self) -> str:

@@ -202,15 +202,20 @@ class Extraction(Statements):
         self._returned = self.yielded = PLAIN
         self.block(node.body)
         inferred = f"{self.yielded}.=.{MANY}" if self.yielded else self._returned
-        # An annotation gives only a type, while a local router that is returned keeps its identity.
-        if inferred and len(inferred) < MAX_TERM and (symbol.term == UNKNOWN or inferred in self.symbols):
+        if inferred and len(inferred) < MAX_TERM and (symbol.term == UNKNOWN or self._is_local_router(inferred)):
             symbol.term = inferred
 
     def _return(self, node: ast.Return) -> None:
         if node.value:
             term = self._value(node.value, self.owner.rpartition(":")[2].rpartition(".")[2], self.owner)
-            if len(self._returned) < 2:
+            if len(self._returned) < 2 or self._is_local_router(term):
                 self._returned = term
+
+    def _is_local_router(self, term: str) -> bool:
+        """An annotation gives only a type, while an app or a list of routes that is returned keeps its identity."""
+        symbol = self.symbols.get(term) if "<locals>" in term else None
+        made = symbol.term.removesuffix(f".{CALL}") if symbol and symbol.kind == "variable" else UNKNOWN
+        return made == PLAIN or last_step(made)[:1].isupper()
 
     def _assign(
         self, node: ast.stmt, targets: list[ast.expr], value: ast.expr | None, annotation: ast.expr | None = None

@@ -12,6 +12,8 @@ GUESS = 0.7
 """What a guess multiplies a chance by."""
 EVERYWHERE = "*"
 """The node of what a project's settings apply to every request."""
+SOME_APP = "?"
+"""The node of an app that was passed in as an argument."""
 MOST_LITERAL = "most literal"
 """The target of an app that prefers the most literal route to the first one declared."""
 

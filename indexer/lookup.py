@@ -11,17 +11,19 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from indexer.facts import PLAIN, Symbol, key_of
+from indexer.frameworks import COMMON_METHODS
 from indexer.symbols import Symbols
 from indexer.values import Circular, Hit, Lineage, Outcome, Value
 
 T = TypeVar("T")
 
-BUILT_IN_METHODS = frozenset(
+FOREIGN_METHODS = COMMON_METHODS | frozenset(
     name
     for kind in (str, bytes, int, list, dict, set, deque, io.TextIOWrapper, re.Pattern, re.Match, datetime.datetime)
     for name in dir(kind)
 )
-"""An unknown object with one of these is far likelier to be built in than to be the app's."""
+FOREIGN_METHODS |= {"debug", "info", "warning", "error", "exception", "connect", "to_dict"}
+"""An unknown object with one of these is far likelier to be Python's or a library's than to be the app's."""
 MAX_NAMESAKES = 8
 CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 _UNDER_WAY: tuple[Any, tuple[int, ...]] = (None, ())
@@ -146,11 +148,16 @@ class Lookup(ABC):
             return [symbol.unit for _, symbol in self.methods(value.name, "__call__")]
         return [value.unit] if value.kind == "function" else []
 
-    def guess(self, hint: str, name: str) -> Outcome | None:
-        """An unknown object's attribute: from the class that the object is named after, else by its own name."""
+    def guess(self, hint: str, name: str, *, from_library: bool = False) -> Outcome | None:
+        """An unknown object's attribute: from the class that the object is named after, else by its own name.
+
+        What came out of a library is likely to be the library's, so there a name of one word is too little to go on.
+        """
         classes = self.symbols.named("class", hint) if hint else ()
         member = self.member(key_of(classes[0]), name) if len(classes) == 1 else None
-        if not (member := member or self.remember(f"{name} alone", self._only_member, name)):
+        if not member and ("_" in name or not from_library):
+            member = self.remember(f"{name} alone", self._only_member, name)
+        if not member:
             return None
         value, hits = self.outcome(*member, guess=True)
         # A method that is not called is likelier to be some other object's field. The call adds the hit.
@@ -158,9 +165,10 @@ class Lookup(ABC):
 
     def _only_member(self, name: str) -> tuple[str, Symbol] | None:
         """The one method of this name, or the one that all others of the name override."""
-        units = () if name in BUILT_IN_METHODS else self.symbols.named("method", name)
+        units = () if name in FOREIGN_METHODS else self.symbols.named("method", name)
         if not 0 < len(units) <= MAX_NAMESAKES:
             return None
         owners = [key_of(unit).rpartition("/")[0] for unit in units]
         shared = set(owners).intersection(*(self.lineage(owner).classes for owner in owners))
-        return self.member(shared.pop(), name) if len(shared) == 1 else None
+        member = self.member(shared.pop(), name) if len(shared) == 1 else None
+        return None if member and member[1].kind == "property" and self.symbols.has_field(name) else member

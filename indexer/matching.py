@@ -14,7 +14,12 @@ class Matcher:
 
     def __init__(self, routes: Iterable[Route], in_order: Container[Route]) -> None:
         self._in_order = in_order
-        shaped = ((route, paths.shape(route.path)) for route in routes)
+        # A path that is all computed would fit every request.
+        shaped = (
+            (route, paths.shape(route.path))
+            for route in routes
+            if route.path.replace(paths.UNREAD, "").strip("/") or route.path == "/"
+        )
         ranked = sorted(
             shaped, key=lambda pair: (pair[0].guess, -len(pair[1].replace("{}", "")), pair[0].method == "*")
         )

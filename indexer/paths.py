@@ -2,6 +2,8 @@
 
 import re
 
+UNREAD = "{?}"
+"""Stands in a route for a part that is computed."""
 ANGLED = re.compile(r"<(?:(\w+)(?:\([^)]*\))?:)?(\w+)>")
 GROUP = re.compile(r"\((?:\?P<(\w+)>)?((?:[^()\\]|\\.|\((?:[^()\\]|\\.)*\))*)\)")
 PARAMETER = re.compile(r"\{([^{}:]*)(?::([^{}]*))?\}")

@@ -11,6 +11,7 @@ from msgspec import Struct, msgpack
 from indexer.discovery import Source
 from indexer.extraction import UNREADABLE, Extraction
 from indexer.facts import Definition, Facts, Symbol
+from indexer.symbols import field_handles
 
 TEMPLATE_TAG = re.compile(r"(?:\{%[-+]?\s*(?:extends|include|import|from)\s|<%(?:inherit|include|namespace)\s)([^%>]*)")
 QUOTED = re.compile(r"""["']([^"'\n]+)["']""")
@@ -21,6 +22,8 @@ class Reading(Struct, array_like=True, gc=False):
 
     digest: int
     definitions: list[Definition]
+    fields: list[str]
+    """The handles of the fields that its classes have."""
     symbols: bytes
     facts: bytes
     problem: str = ""
@@ -42,7 +45,7 @@ def read(source: Source) -> Reading:
         problem = error.strerror or "unreadable"
     except (*UNREADABLE, LookupError) as error:
         problem = _problem(error)
-    return Reading(digest, definitions, msgpack.encode(symbols), msgpack.encode(facts), problem)
+    return Reading(digest, definitions, field_handles(symbols), msgpack.encode(symbols), msgpack.encode(facts), problem)
 
 
 def read_template(path: str, text: str) -> tuple[list[Definition], Facts]:

@@ -110,7 +110,7 @@ class Resolver(Lookup):
         hint = value.name.rpartition(".")[2]
         # What a library's class makes is not the app's, but what such an object holds or returns may be.
         may_be_ours = called and (after or not before.rpartition(".")[2][:1].isupper())
-        found = self.guess(hint if hint.isidentifier() else "", name) if may_be_ours else None
+        found = self.guess(hint if hint.isidentifier() else "", name, from_library=True) if may_be_ours else None
         return found or self._setting(hint, name) or (Value("outside", f"{value.name}.{name}", origin=value.origin), ())
 
     def _setting(self, hint: str, name: str) -> Outcome | None:

@@ -31,6 +31,11 @@ def handle_of(definition: Definition) -> str | None:
     return handle(definition.kind, name)
 
 
+def field_handles(symbols: dict[str, Symbol]) -> list[str]:
+    fields = (key for key, symbol in symbols.items() if symbol.kind == "variable" and symbol.unit and "/" in key)
+    return list({handle("field", key) for key in fields})
+
+
 def templates_called(name: str, paths: list[str]) -> list[str]:
     """The templates that a name may mean. Those straight below a `templates` folder come before any other."""
     name = name.removeprefix("./").lstrip("/")
@@ -82,3 +87,8 @@ class Symbols:
             rows = self._database.execute("SELECT id FROM units WHERE handle = ?", [sought])
             self._named[sought] = sorted(unit for (unit,) in rows)
         return self._named[sought]
+
+    def has_field(self, name: str) -> bool:
+        """Whether any class has a field of this name."""
+        self.asked.append(question(sought := handle("field", name)))
+        return bool(self._database.execute("SELECT 1 FROM fields WHERE handle = ?", [sought]).fetchone())

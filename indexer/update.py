@@ -27,7 +27,7 @@ def update(database: sqlite3.Connection, changes: Changes, progress: Progress) -
     has_bystanders = len(files) > len(replaced) + len(changes.removed)
     with _no_collection():
         before = _answers(database, replaced + changes.removed) if has_bystanders else set()
-        for table in ("units", "readings", *LINK_TABLES):
+        for table in ("units", "fields", "readings", *LINK_TABLES):
             database.executemany(f"DELETE FROM {table} WHERE file = ?", zip(replaced + changes.removed))
         database.executemany("DELETE FROM files WHERE id = ?", zip(replaced + changes.removed))
         fresh: list[int] = []
@@ -73,6 +73,7 @@ def _store(database: sqlite3.Connection, item: Found, reading: Reading) -> int:
             for d in reading.definitions
         ],
     )
+    database.executemany("INSERT INTO fields VALUES (?, ?)", [(file, field) for field in reading.fields])
     return file
 
 
@@ -82,6 +83,7 @@ def _answers(database: sqlite3.Connection, files: list[int]) -> set[tuple[str, o
     answers: set[tuple[str, object]] = {(f"{name}:", name in modules) for name in packages_of(modules)}
     for file in files:
         answers.update(database.execute("SELECT handle, id FROM units WHERE file = ? AND handle NOT NULL", [file]))
+        answers.update(database.execute("SELECT handle, 1 FROM fields WHERE file = ?", [file]))
         for (blob,) in database.execute("SELECT symbols FROM readings WHERE file = ?", [file]):
             answers.update((key, msgpack.encode(symbol)) for key, symbol in SYMBOLS.decode(blob).items())
     return answers

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, cast
 
+from msgspec.structs import replace
+
 from indexer import paths
 from indexer.facts import key_of
 from indexer.layout import TEST_PATH
-from indexer.links import EVERYWHERE, GUESS, MOST_LITERAL, HookKind, Wire
+from indexer.links import EVERYWHERE, GUESS, MOST_LITERAL, SOME_APP, HookKind, Wire
 from indexer.records import Edge, Route
 
 MAX_PLACES = 100
@@ -36,11 +38,8 @@ class Wiring:
         self.by_kind: dict[str, list[Placed]] = defaultdict(list)
         self._parents: dict[str, dict[tuple[str, str], Wire]] = defaultdict(dict)
         self._hooks: dict[str, list[Placed]] = defaultdict(list)
-        for placed in wires:
+        for placed in _with_apps_named(list(_outside_tests(wires))):
             wire = placed.wire
-            # Tests build apps of their own, and add to the real one. But a router may just have a test's kind of name.
-            if wire.kind not in ("endpoint", "prefix") and TEST_PATH.search(placed.file):
-                continue
             self.by_kind[wire.kind].append(placed)
             if wire.kind in ("mount", "remount"):
                 self._parents[wire.target][wire.node, wire.path] = wire
@@ -110,6 +109,8 @@ class Wiring:
                 own = self._prefixes.get(nodes[0])
                 whole, guess = (own.path + prefix, guess or own.guess) if own else (prefix, guess)
                 mounts = [wire for wire in self._parents.get(nodes[0], {}).values() if wire.node not in nodes]
+                readable = {wire.node for wire in mounts if not wire.guess}  # the other is an alternative to it
+                mounts = [wire for wire in mounts if paths.UNREAD not in wire.path or wire.node not in readable]
                 if not mounts:
                     found.append(Place(whole, nodes, guess))
                 for wire in reversed(mounts):
@@ -117,3 +118,18 @@ class Wiring:
                     pending.append(Place(wire.path + below, (wire.node, *nodes), guess or wire.guess))
             self._known_places[node] = found
         return self._known_places[node]
+
+
+def _outside_tests(wires: Iterable[Placed]) -> Iterator[Placed]:
+    """Tests build apps of their own, and add to the real one. But a router may just have a test's kind of name."""
+    return (each for each in wires if each.wire.kind in ("endpoint", "prefix") or not TEST_PATH.search(each.file))
+
+
+def _with_apps_named(wires: list[Placed]) -> Iterator[Placed]:
+    """An app that is passed in as an argument is the only one of that file, or else the only one of all."""
+    apps = [placed for placed in wires if placed.wire.kind == "app"]
+    for wire, file in wires:
+        if wire.node == SOME_APP:
+            nodes = {app.wire.node for app in apps if app.file == file} or {app.wire.node for app in apps}
+            wire = replace(wire, node=nodes.pop() if len(nodes) == 1 else "")
+        yield Placed(wire, file)

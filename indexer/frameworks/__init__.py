@@ -39,4 +39,5 @@ WATCHED_KEYWORDS = frozenset(name for framework in _ALL for name in framework.ke
 INJECTORS = frozenset(name for framework in _ALL for name in framework.injectors)
 FETCHERS = frozenset(name for framework in _ALL for name in framework.fetchers)
 FINDERS = frozenset(name for framework in _ALL for name in framework.finders)
+COMMON_METHODS = frozenset(name for framework in _ALL for name in framework.methods)
 is_mail = re.compile("|".join(f"(?:{framework.mail})" for framework in _ALL if framework.mail)).fullmatch

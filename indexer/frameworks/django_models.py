@@ -14,6 +14,7 @@ FRAMEWORK = Framework(
     "django",
     fetchers=("get_object_or_404", "aget_object_or_404"),
     finders=("get", "aget", "first", "afirst", "last", "create", "acreate", "latest", "earliest"),
+    methods=("all", "create", "delete", "exclude", "exists", "filter", "first", "is_valid", "order_by", "save"),
 )
 
 

@@ -23,7 +23,7 @@ def router(here: Declaration) -> None:
 @FRAMEWORK.on("call", "include_router", by_name_alone=True)
 def include(here: Declaration) -> None:
     included = here.argument(0, "router")
-    here.mount(here.receiver.origin, included, here.path("prefix"))
+    here.mount(here.router, included, here.path("prefix"))
     if node := here.node_of(included):
         here.hook("dependency", node, here.argument("dependencies"))
 
@@ -31,14 +31,14 @@ def include(here: Declaration) -> None:
 @FRAMEWORK.on("decorator", *VERBS, "trace", "api_route", "websocket", by_name_alone=True)
 def operation(here: Declaration) -> None:
     named = {"api_route": here.methods("methods") or ["GET"], "websocket": ["WS"]}
-    here.endpoint(here.receiver.origin, here.path(0, "path"), here.owner, named.get(here.name, [here.name.upper()]))
+    here.endpoint(here.router, here.path(0, "path"), here.owner, named.get(here.name, [here.name.upper()]))
 
 
 @FRAMEWORK.on("call", "add_api_route", "add_api_websocket_route", by_name_alone=True)
 def added_operation(here: Declaration) -> None:
     methods = ["WS"] if "websocket" in here.name else here.methods("methods") or ["GET"]
     handler = here.value(here.argument(1, "endpoint"))
-    here.view(here.receiver.origin, here.path(0, "path"), handler, methods, {})
+    here.view(here.router, here.path(0, "path"), handler, methods, {})
     if handler.kind == "function":
         here.hook("dependency", handler.name, here.argument("dependencies"))
         here.edge("annotation", here.units(here.argument("response_model")), source=handler.unit)

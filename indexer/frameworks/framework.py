@@ -31,6 +31,7 @@ class Framework:
     injectors  take a function, and stand for what it returns
     fetchers   take a class, and give an instance of it
     finders    are called on a class or on a query of it, and give an instance
+    methods    are so common on its objects that one of the app's with the same name is no safe guess
     mail       is a pattern for the dotted names of the calls that send mail
     """
 
@@ -41,10 +42,11 @@ class Framework:
         injectors: tuple[str, ...] = (),
         fetchers: tuple[str, ...] = (),
         finders: tuple[str, ...] = (),
+        methods: tuple[str, ...] = (),
         mail: str = "",
     ) -> None:
         self.packages, self.keywords, self.injectors = packages, keywords, injectors
-        self.fetchers, self.finders, self.mail = fetchers, finders, mail
+        self.fetchers, self.finders, self.methods, self.mail = fetchers, finders, methods, mail
         self.offers: list[Offer] = []
 
     def on(self, form: Form, *names: str, by_name_alone: bool = False) -> Callable[[Rule], Rule]:

@@ -45,7 +45,7 @@ def router(here: Declaration) -> None:
 
 @FRAMEWORK.on("call", "register")
 def register(here: Declaration) -> None:
-    here.mount(here.receiver.origin, here.argument(0, "value"))
+    here.mount(here.router, here.argument(0, "value"))
 
 
 @FRAMEWORK.on("decorator", *VERBS, *SOCKETS, "route", "asgi")

@@ -20,7 +20,7 @@ def api(here: Declaration) -> None:
 @FRAMEWORK.on("call", "add_router")
 def add_router(here: Declaration) -> None:
     if node := here.node_of(here.argument(1, "router")):
-        here.wire("mount", here.receiver.origin, node, f"/{here.path(0, 'prefix')}")
+        here.wire("mount", here.router, node, f"/{here.path(0, 'prefix')}")
         here.hook("dependency", node, here.argument("auth"))
 
 
@@ -28,13 +28,13 @@ def add_router(here: Declaration) -> None:
 def operation(here: Declaration) -> None:
     is_general = here.name == "api_operation"
     methods = here.methods(0, "methods") if is_general else [here.name.upper()]
-    here.endpoint(here.receiver.origin, f"/{here.path(int(is_general), 'path')}", here.owner, methods)
+    here.endpoint(here.router, f"/{here.path(int(is_general), 'path')}", here.owner, methods)
     here.hook("dependency", here.site.subject, here.argument("auth"))
 
 
 @FRAMEWORK.on("decorator", "exception_handler")
 def exception_handler(here: Declaration) -> None:
-    here.hook("error_handler", here.receiver.origin)
+    here.hook("error_handler", here.router)
 
 
 @FRAMEWORK.on("class")

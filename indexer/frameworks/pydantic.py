@@ -10,7 +10,10 @@ if TYPE_CHECKING:
     from indexer.declarations import Declaration
 
 FRAMEWORK = Framework(
-    "pydantic", "pydantic_settings", finders=("model_validate", "model_validate_json", "model_construct", "parse_obj")
+    "pydantic",
+    "pydantic_settings",
+    finders=("model_validate", "model_validate_json", "model_construct", "parse_obj"),
+    methods=("model_copy", "model_dump", "model_dump_json", "model_validate"),
 )
 
 

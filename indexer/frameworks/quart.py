@@ -31,24 +31,24 @@ def blueprint(here: Declaration) -> None:
 def register(here: Declaration) -> None:
     if node := here.node_of(here.argument(0, "blueprint")):
         kind: Literal["mount", "remount"] = "remount" if here.has("url_prefix") else "mount"
-        here.wire(kind, here.receiver.origin, node, here.path("url_prefix").rstrip("/"))
+        here.wire(kind, here.router, node, here.path("url_prefix").rstrip("/"))
 
 
 @FRAMEWORK.on("decorator", *VERBS, "route", "websocket")
 def route(here: Declaration) -> None:
     named = {"route": here.methods("methods") or ["GET"], "websocket": ["WS"]}
-    here.endpoint(here.receiver.origin, here.path(0, "rule"), here.owner, named.get(here.name, [here.name.upper()]))
+    here.endpoint(here.router, here.path(0, "rule"), here.owner, named.get(here.name, [here.name.upper()]))
 
 
 @FRAMEWORK.on("call", "add_url_rule", by_name_alone=True)
 def rule(here: Declaration) -> None:
     view = here.value(Argument(here.argument(2, "view_func").term.removesuffix(".as_view")))
-    here.view(here.receiver.origin, here.path(0, "rule"), view, here.methods("methods") or ["GET"], METHOD_FOR_VERB)
+    here.view(here.router, here.path(0, "rule"), view, here.methods("methods") or ["GET"], METHOD_FOR_VERB)
 
 
 @FRAMEWORK.on("decorator", *HOOKS, *APP_HOOKS, "errorhandler", "app_errorhandler", by_name_alone=True)
 def hook(here: Declaration) -> None:
-    node = "" if "app_" in here.name else here.receiver.origin
+    node = "" if "app_" in here.name else here.router
     here.hook("error_handler" if here.name.endswith("errorhandler") else "middleware", node)
 
 

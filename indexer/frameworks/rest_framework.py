@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from indexer.frameworks.framework import Framework
@@ -28,7 +29,7 @@ def register(here: Declaration) -> None:
     if views.kind != "class":
         return
     prefix = from_pattern(here.path(0, "prefix"))
-    here.wire("mount", here.receiver.origin, views.name, prefix and f"{prefix}/")
+    here.wire("mount", here.router, views.name, prefix and f"{prefix}/")
     bases = here.bases("rest_framework", views.name)
     for name, verb, path, mixin in ACTIONS:
         providers = {mixin, "ModelViewSet", "ReadOnlyModelViewSet" if verb == "GET" else mixin}
@@ -60,7 +61,7 @@ def subclass(here: Declaration) -> None:
         here.is_a("schema")
         here.callbacks(r"validate(_\w+)?|to_internal_value", "validator")
         here.callbacks(r"to_representation|create|update|get_\w+")
-    else:
+    elif any(re.search("Permission|Authenticat|Throttle|Filter|Pagination|^Is", base) for base in bases):
         here.is_a("dependency")
         here.callbacks(
             r"has_permission|has_object_permission|authenticate\w*|allow_request|filter_queryset|paginate_\w+"

@@ -10,7 +10,26 @@ from indexer.frameworks.framework import Framework
 if TYPE_CHECKING:
     from indexer.declarations import Declaration
 
-FRAMEWORK = Framework("sqlalchemy", "sqlmodel", "flask_sqlalchemy", "advanced_alchemy", fetchers=("get", "get_one"))
+FRAMEWORK = Framework(
+    "sqlalchemy",
+    "sqlmodel",
+    "flask_sqlalchemy",
+    "advanced_alchemy",
+    fetchers=("get", "get_one"),
+    methods=(
+        "add",
+        "commit",
+        "exec",
+        "limit",
+        "offset",
+        "refresh",
+        "rollback",
+        "run_sync",
+        "scalar",
+        "scalars",
+        "where",
+    ),
+)
 
 ROOTS = {"DeclarativeBase", "DeclarativeBaseNoMeta", "declarative_base", "Model"}
 

@@ -32,12 +32,12 @@ def mount(here: Declaration) -> None:
 
 @FRAMEWORK.on("call", "mount", by_name_alone=True)
 def mounted(here: Declaration) -> None:
-    here.mount(here.receiver.origin, here.argument(1, "app"), here.path(0, "path").rstrip("/"))
+    here.mount(here.router, here.argument(1, "app"), here.path(0, "path").rstrip("/"))
 
 
 @FRAMEWORK.on("call", "Route", "APIRoute", "WebSocketRoute", "add_route", "add_websocket_route")
 def route(here: Declaration) -> None:
-    node = here.receiver.origin if here.name.startswith("add") else here.node
+    node = here.router if here.name.startswith("add") else here.node
     view = here.value(here.argument(1, "endpoint", "route"))
     default = "WS" if "socket" in here.name.lower() else "GET" if view.kind == "function" else "*"
     here.view(node, here.path(0, "path"), view, here.methods("methods") or [default], VERBS)
@@ -46,24 +46,24 @@ def route(here: Declaration) -> None:
 @FRAMEWORK.on("decorator", "route", "websocket_route", by_name_alone=True)
 def decorated_route(here: Declaration) -> None:
     methods = here.methods("methods") or ["GET" if here.name == "route" else "WS"]
-    here.endpoint(here.receiver.origin, here.path(0, "path"), here.owner, methods)
+    here.endpoint(here.router, here.path(0, "path"), here.owner, methods)
 
 
 @FRAMEWORK.on("call", "add_middleware", "Middleware", by_name_alone=True)
 def middleware(here: Declaration) -> None:
-    node = here.receiver.origin if here.name == "add_middleware" else ""
+    node = here.router if here.name == "add_middleware" else ""
     for argument in (here.argument(0, "middleware_class"), here.argument("dispatch", "backend")):
         here.hook("middleware", node, argument)
 
 
 @FRAMEWORK.on("decorator", "middleware", "exception_handler", by_name_alone=True)
 def decorated_hook(here: Declaration) -> None:
-    here.hook("middleware" if here.name == "middleware" else "error_handler", here.receiver.origin)
+    here.hook("middleware" if here.name == "middleware" else "error_handler", here.router)
 
 
 @FRAMEWORK.on("call", "add_exception_handler", by_name_alone=True)
 def exception_handler(here: Declaration) -> None:
-    here.hook("error_handler", here.receiver.origin, here.argument(1, "handler"))
+    here.hook("error_handler", here.router, here.argument(1, "handler"))
 
 
 @FRAMEWORK.on("call", "add_task", "BackgroundTask")

@@ -165,20 +165,25 @@ def test_guesses_are_marked_and_made_only_with_reason(build):
             def append(self): ...
             def request(self): ...
             @property
-            def limit(self): ...
+            def batch(self): ...
+            @property
+            def balance(self): ...
+            @property
+            def owner(self): ...
         class Diary:
+            owner: str
             def close_books(self): ...
-        def unique(thing): thing.reconcile()
+        def unique(thing): thing.reconcile(), thing.balance
         def named(ledger): ledger.close_books()
         def ambiguous(thing): thing.close_books()
         def built_in(thing): thing.append(1)
         def known(client: httpx.Client): client.request()
-        def misused(query): query.limit(1), query.reconcile
+        def misused(query): query.batch(1), query.reconcile, query.owner, httpx.get().reconcile()
         # tests/test_m.py
         class Fake:
             def reconcile(self): ...
     """)
-    assert needs(index, "m:unique") == {"call Ledger.reconcile?"}
+    assert needs(index, "m:unique") == {"call Ledger.reconcile?", "call Ledger.balance?"}
     assert needs(index, "m:named") == {"call Ledger.close_books?"}
     assert [needs(index, f"m:{name}") for name in ("ambiguous", "built_in", "known", "misused")] == [set()] * 4
 

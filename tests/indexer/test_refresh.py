@@ -39,6 +39,8 @@ PIECES = [
     "def {name}(settings): {other}.delay(), {Class}().{other}().{name}(), settings.PREFIX",
     "class {Class}({Base}):\n    def {name}(self): return super().{name}(), self.{other}()",
     "class {Class}:\n    def __init__(self): self.{name} = {Base}()\n    def {other}(self) -> {Base}: ...",
+    "class {Class}:\n    @property\n    def {name}(self) -> {Base}: ...",
+    "def {name}(x): return x.{other}",
     "class {Class}(BaseModel):\n    {name}: '{Base}' = relationship('{Base}')",
     "class {Class}({Base}, APIRouter): __tablename__ = '{name}'",
     "router = APIRouter(prefix=m.PREFIX, dependencies=[Depends({name})])",

@@ -259,6 +259,20 @@ def test_a_route_that_cannot_be_read_whole_is_a_guess_and_still_matches(build):
     assert [index.match("GET", path).handler for path in ("/api/loose/1", "/a/b/two")] == ["main:one", "main:two"]
 
 
+def test_an_app_that_is_passed_in_is_the_only_one_there_is(build):
+    index = build("""
+        # main.py
+        from fastapi import FastAPI
+        app = FastAPI()
+        # routes.py
+        from fastapi import FastAPI
+        def install(app: FastAPI):
+            @app.get("/one")
+            def one(): ...
+    """)
+    assert table(index) == ["GET /one install.one"]
+
+
 def test_matching_takes_templates_queries_and_any_case(build):
     index = build(STARLETTE)
     asked = [("get", "/users/{id:int}"), ("HEAD", "/users/7?x=1"), ("GET", "users/7/")]
