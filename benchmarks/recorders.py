@@ -1,23 +1,24 @@
 """whatran and its peers, each set up as its own docs say and kept off the network.
 
 Each takes an app, the folder of its code and a scratch folder. It returns the app to call, and a function that
-finishes whatever work is still queued.
+finishes whatever work is still queued, and `checks` that there was some.
 """
 
 import importlib.util
 import logging
+import os
 from functools import partial
 
 
 def bare(app, code, scratch):
-    return app, lambda: None
+    return app, lambda checks=True: None
 
 
 def with_whatran(app, code, scratch, detail):
     import whatran
 
-    def settle():
-        assert whatran.flush(60), "steps were dropped"
+    def settle(checks=True):
+        assert whatran.flush(60) or not checks, "steps were dropped"
 
     logging.getLogger("whatran").setLevel(logging.ERROR)
     return whatran.SessionTracer(app, store=f"sqlite:///{scratch}/sessions.db", code=code, detail=detail), settle
@@ -31,8 +32,8 @@ def _in_memory_spans():
     provider, exporter = TracerProvider(), InMemorySpanExporter()
     provider.add_span_processor(SimpleSpanProcessor(exporter))
 
-    def settle():
-        assert exporter.get_finished_spans(), "nothing was traced"
+    def settle(checks=True):
+        assert exporter.get_finished_spans() or not checks, "nothing was traced"
         exporter.clear()
 
     return provider, settle
@@ -66,7 +67,20 @@ def with_sentry(app, code, scratch):
             envelope.serialize()
 
     sentry_sdk.init("http://public@localhost/1", traces_sample_rate=1.0, transport=Discard)
-    return app, sentry_sdk.flush
+    return app, lambda checks=True: sentry_sdk.flush()
+
+
+def with_kolo(app, code, scratch):
+    """Kolo has no ASGI middleware, so it is turned on around each request, without its extra export process."""
+    os.environ["KOLO_PATH"] = scratch
+    import kolo
+    from kolo.core import wait_for_pending_saves
+
+    async def recorded(scope, receive, send):
+        with kolo.enable({"auto_emit": False}, _save_in_thread=True):
+            await app(scope, receive, send)
+
+    return recorded, lambda checks=True: wait_for_pending_saves()
 
 
 RECORDERS = {
@@ -75,6 +89,7 @@ RECORDERS = {
     "OpenTelemetry, Starlette's middleware": with_starlette_opentelemetry,
     "OpenTelemetry, FastAPI and SQLAlchemy": with_instrumented_opentelemetry,
     "Sentry with tracing": with_sentry,
+    "Kolo": with_kolo,
 }
 
 

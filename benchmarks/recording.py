@@ -98,12 +98,12 @@ def measure(app_name, recorders, turns):
     return statistics.median(bare), {name: statistics.median(differences) for name, differences in added.items()}
 
 
-def main(arguments=()):
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--app", choices=list(PEER), action="append")
     parser.add_argument("--only", default="", metavar="TEXT", help="the recorders whose name has this, and the peer")
     parser.add_argument("--turns", type=int, default=25)
-    options = parser.parse_args(arguments)
+    options = parser.parse_args()
     for app_name in options.app or PEER:
         peer = PEER[app_name]
         recorders = [name for name in available(app_name) if options.only in name or name == peer]
@@ -116,4 +116,4 @@ def main(arguments=()):
 
 
 if __name__ == "__main__":
-    main(None)
+    main()
