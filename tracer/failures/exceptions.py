@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from inspect import CO_OPTIMIZED
 from traceback import walk_tb
 from types import CodeType, FrameType, WrapperDescriptorType
@@ -12,7 +13,7 @@ from tracer.records import MORE, TEXT, TYPE, Failure, Frame, Invalid, Place, Val
 from tracer.redaction import Secrets
 from tracer.redaction.masks import held
 from tracer.values import sql_parameters, summarise, summarise_all
-from tracer.values.classes import ancestors, attributes, class_name, is_exactly, lineage, namespace
+from tracer.values.classes import UNREADABLE, ancestors, attributes, class_name, is_exactly, lineage, namespace
 
 Locate = Callable[[CodeType, int], tuple[Place, bool] | None]
 
@@ -36,9 +37,10 @@ def describe(error: BaseException, secrets: Secrets, locate: Locate, *, with_loc
         shown = _frames(stack, secrets, with_locals=True)
         if not with_locals:
             shown = [Frame(frame.place, frame.in_app) for frame in shown]
-        invalid = invalid_fields(error, secrets)
-        failure = Failure(class_name(type(error)), held(_message(error, invalid, secrets)), shown)
-        failure.frames_cut, failure.invalid = len(stack) - len(shown), invalid[:INVALID]
+        failure = Failure(class_name(type(error)), "", shown, len(stack) - len(shown))
+        with suppress(*UNREADABLE):
+            invalid = invalid_fields(error, secrets)
+            failure.invalid, failure.message = invalid[:INVALID], held(_message(error, invalid, secrets))
         if issubclass(type(error), BaseExceptionGroup):
             members = _own(error, "exceptions", BaseExceptionGroup)
             failure.group = [record(member) for member in members[:MEMBERS] if is_new(member)]

@@ -10,7 +10,7 @@ from typing import Any
 from tracer.records import Invalid, Value
 from tracer.redaction import Secrets
 from tracer.values import summarise, summarise_all
-from tracer.values.classes import attributes, is_exactly, lineage
+from tracer.values.classes import UNREADABLE, attributes, is_exactly, lineage
 
 READ = 200
 
@@ -18,7 +18,7 @@ READ = 200
 def invalid_fields(error: BaseException, secrets: Secrets) -> list[Invalid]:
     bases = lineage(type(error))
     # Apps raise these errors too, with contents of their own.
-    with suppress(KeyError, TypeError, AttributeError):
+    with suppress(*UNREADABLE):
         if "fastapi.ValidationException" in bases:
             return _from_pydantic(attributes(error)["_errors"], secrets)
         if (base := bases.get("pydantic_core.ValidationError")) is not None:

@@ -1,11 +1,12 @@
 """Values that are known to be secret, and where they appear again."""
 
 import json
-import os
 import re
 from base64 import b64decode
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import takewhile
+from operator import eq
 from urllib.parse import quote, quote_plus, unquote
 
 from tracer.redaction.labels import SCHEME
@@ -105,7 +106,7 @@ def is_inside(secret: str, text: str) -> bool:
 def _copies(text: str, secret: str, mask: str) -> Iterator[Span]:
     head, end = secret[:HEAD], 0
     while (start := text.find(head, end)) >= 0:
-        end = start + len(os.path.commonprefix((secret, text[start : start + len(secret)])))  # noqa: RUF071
+        end = start + sum(takewhile(bool, map(eq, secret, text[start : start + len(secret)])))
         if len(secret) >= DISTINCTIVE or text[start - 1 : start] + text[end : end + 1] in ("''", '""'):
             yield Span(start, end, mask)
 

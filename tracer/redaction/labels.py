@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tracer.redaction.masks import KEPT, MASKED, Span
-from tracer.redaction.names import AUTHORIZATION, COOKIE, IN_QUERY, PASSWORD, TOKEN, Names
+from tracer.redaction.names import AUTHORIZATION, COOKIE, IN_QUERY, LONG_IN_QUERY, PASSWORD, TOKEN, Names
 from tracer.redaction.shapes import VARIABLE, looks_random
 
 # This reads the text backwards, so that the search can skip from one separator to the next.
@@ -37,9 +37,8 @@ TAG = re.compile(r"<(?:input|meta)\b[^<>\0]*+", re.IGNORECASE)
 ELEMENT = re.compile(r"<([\w:.-]{2,60}+)(?:\s[^<>\0]{0,200}+)?>(?:<!\[CDATA\[)?([^<\0]++)")
 ATTRIBUTE = re.compile(r"""\s(name|value|content)=\\?["']([^"'\\]*+)""", re.IGNORECASE)
 PART = re.compile(r'; name="([^"\r\n]{1,100})"\r\n\r\n([^\r]*+)')
-OAUTH_CODE = 16
-"""From this length on, `code` in a query is taken for a grant, not for a coupon or a country."""
-MAY_BE_IN_QUERY = {*IN_QUERY, "code"}
+LONG = 16
+MAY_BE_IN_QUERY = {*IN_QUERY, *LONG_IN_QUERY}
 
 
 def by_label(text: str, names: Names) -> list[Span]:
@@ -91,12 +90,12 @@ def _value(text: str, start: int, name: str, after: int, names: Names) -> Span |
         return None
     span = _span(text, at, at + len(text[at : _end(BARE, text, at)].rstrip(",;.)]}>")), mask)
     # A bare word may well be prose, and must not be masked all over the step.
-    return span._replace(secret="") if span.secret.isalpha() and len(span.secret) < OAUTH_CODE else span
+    return span._replace(secret="") if span.secret.isalpha() and len(span.secret) < LONG else span
 
 
 def _in_query(text: str, name: str, at: int, names: Names) -> Span | None:
     mask = names.mask(name) or IN_QUERY.get(name.lower())
-    if not mask and name == "code" and _end(IN_URL, text, at, OAUTH_CODE) - at == OAUTH_CODE:
+    if not mask and name.lower() in LONG_IN_QUERY and _end(IN_URL, text, at, LONG) - at == LONG:
         mask = TOKEN
     return _span(text, at, _end(IN_URL, text, at), mask) if mask else None
 

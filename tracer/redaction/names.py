@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from urllib.parse import unquote
 
 from tracer.redaction.masks import placeholder
@@ -71,8 +72,14 @@ UNRELATED = re.compile(
 )
 STILL_SECRET = re.compile(r"(?:password|secret|token)_input$|(?:auth|authori[sz]ation|cookie)_header$|sess(?:ion)?_id$")
 IN_QUERY = {"key": KEY, "sig": placeholder("signature"), "signature": placeholder("signature")}
+LONG_IN_QUERY = frozenset({"code", "session", "sid", "ticket"})
+"""A short `code` is a coupon or a country, and a long one a grant."""
 
 PREPOSITION = re.compile(r"_(?:by|for|from|via|with)_")
+
+DOUBTFUL = {"tokens": TOKEN, "sid": placeholder("session id"), "signature": placeholder("signature")}
+"""As often a count, a list of words or a sign-off. These are secret only where they hold something random."""
+RANDOM = re.compile(r"(?=.{0,99}?\d)(?=.{0,99}?[A-Za-z])[\w.~+/=-]{16}", re.ASCII)
 
 NAMED_BY = {"value": ("name", "key", "field"), "input": ("loc",)}
 """Fields that another field names, as in `{"name": "password", "value": ...}` and in pydantic's list of errors."""
@@ -108,12 +115,14 @@ class Names:
                 self.plain.clear()
             if len(name) <= LONGEST:
                 self._masks[name] = mask
-                if not mask and name not in NAMED_BY:
+                if not mask and name not in NAMED_BY and name not in DOUBTFUL:
                     self.plain.add(name)
         return mask
 
     def mask_in(self, record: dict[str, object], name: str) -> str:
-        """The same for a field of a record, whose `value` may be named by another of its fields."""
+        """The same for a field of a record, where its value or its neighbours may settle it."""
+        if name in DOUBTFUL and _holds_random(record[name]):
+            return DOUBTFUL[name]
         for key in NAMED_BY.get(name, ()):
             labels = record.get(key)
             for label in labels[:10] if type(labels) is list or type(labels) is tuple else (labels,):
@@ -139,6 +148,11 @@ class Names:
             if any(found.end() > own for found in kind.finditer(joined)) or kind.fullmatch("".join(parts)):
                 return mask
         return ""
+
+
+def _holds_random(value: object) -> bool:
+    items = value.values() if type(value) is dict else value if type(value) is list else (value,)
+    return any(type(item) is str and RANDOM.match(item) for item in list(islice(items, 10)))
 
 
 def _pieces(name: str) -> list[str]:

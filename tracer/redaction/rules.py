@@ -9,9 +9,9 @@ from urllib.parse import unquote_plus
 from tracer.errors import SettingError
 from tracer.redaction.columns import by_column
 from tracer.redaction.known import DISTINCTIVE, by_value, in_environment, is_inside, spellings
-from tracer.redaction.labels import by_label
+from tracer.redaction.labels import MAY_BE_IN_QUERY, by_label
 from tracer.redaction.masks import SHOWN, Span, masked
-from tracer.redaction.names import CUSTOM, IN_QUERY, Names
+from tracer.redaction.names import CUSTOM, Names
 from tracer.redaction.quotations import by_quotation
 from tracer.redaction.shapes import SHORTEST, by_shape
 from tracer.redaction.source import redact_source
@@ -121,7 +121,7 @@ class Rules:
         self._environment = found = in_environment(variables, self.names)
         self._variables, self._harmless = variables, set()
         shortest = min([SHORTEST, *(max(DISTINCTIVE, len(secret)) for secret in found)])
-        an_id = "" if any(re.match(UUID, secret) for secret in found) else rf"(?!(?<!code=){UUID}(?![^/&]))"
+        an_id = "" if any(re.match(UUID, secret) for secret in found) else rf"(?!{UUID}(?![^/&]))"
         self._unusual = re.compile(rf"[/&=%:+ ](?:(?<=[%:+ ])|(?=[^/&=]{{{shortest}}}){an_id}|(?<==)[^&=]*+=)").search
 
     def _built_in(self, text: str, layers: int = 2) -> list[Span]:
@@ -144,7 +144,7 @@ class Rules:
             self._plain_queries.update(
                 name
                 for name in names[:50]
-                if len(name) < 50 and not (self.names.mask(name) or name.lower() in IN_QUERY)
+                if len(name) < 50 and not (self.names.mask(name) or name.lower() in MAY_BE_IN_QUERY)
             )
 
 

@@ -24,6 +24,16 @@ MACHINERY = sys.stdlib_module_names | frozenset(
     requests rq sentry_sdk sqlalchemy sqlmodel starlette structlog tracer trio urllib3 uvicorn uvloop werkzeug
     """.split()  # noqa: SIM905
 )
+CONTAINERS: tuple[type, ...] = (
+    list,
+    tuple,
+    set,
+    frozenset,
+    deque,
+    type({}.keys()),
+    type({}.values()),
+    type({}.items()),
+)
 DATA_MARKS = ("__dataclass_fields__", "__attrs_attrs__", "__pydantic_fields__")
 
 
@@ -75,7 +85,7 @@ def _special(kind: type, bases: dict[str, type]) -> tuple[Form, Callable[[Any], 
             return SPECIAL[name]
         if base is tuple and type(fields := inherited(kind, "_fields")) is tuple:
             return Form.FIELDS, lambda value: dict(zip(fields, tuple.__iter__(value), strict=False))
-        if any(base is container for container in (list, tuple, set, frozenset, deque)):
+        if any(base is container for container in CONTAINERS):
             return Form.ITEMS, base
     return None
 
@@ -139,8 +149,9 @@ def _enum(value: Any) -> str:
     return name if type(name := stored["_name_"]) is str else int.__repr__(stored["_value_"])
 
 
-def _path(value: Any) -> str:
-    return str(value) if package(type(value)) == "pathlib" else "a path"
+def _text_in(*packages: str) -> tuple[Form, Callable[[Any], Any]]:
+    """For a class whose own text is safe to ask for, unless the app has made a subclass of it."""
+    return Form.TEXT, lambda value: str(value) if package(type(value)) in packages else "not read"
 
 
 def _queryset(value: Any) -> dict[str, Any]:
@@ -207,7 +218,11 @@ SPECIAL: dict[str, tuple[Form, Callable[[Any], Any] | None]] = {
     "datetime.timedelta": (Form.TEXT, timedelta.__str__),
     "decimal.Decimal": (Form.TEXT, Decimal.__str__),
     "uuid.UUID": (Form.TEXT, _uuid),
-    "pathlib.PurePath": (Form.TEXT, _path),
+    "pathlib.PurePath": _text_in("pathlib"),
+    "ipaddress._IPAddressBase": _text_in("ipaddress"),
+    "fractions.Fraction": _text_in("fractions"),
+    "pydantic._BaseUrl": _text_in("pydantic"),
+    "starlette.URL": _text_in("starlette"),
     "pydantic._SecretBase": (Form.FIELDS, _secret),
     "starlette.Secret": (Form.FIELDS, _secret),
     # The step has the request already.

@@ -9,7 +9,7 @@ from tracer.records import MORE, TEXT, TYPE, Value
 from tracer.redaction import Secrets
 from tracer.redaction.data import HIGH, LOW, number, pair_mask
 from tracer.redaction.masks import KEPT, held
-from tracer.values.classes import is_exactly
+from tracer.values.classes import UNREADABLE, is_exactly
 from tracer.values.readers import BINARY, Form, Reader, reader_for, readers
 
 ROOM = 16
@@ -87,9 +87,10 @@ def _summary(value: Any, secrets: Secrets, room: int, above: Above) -> Value:
                 return _fields(shown, secrets, room, (value, above))
         elif kind is list:
             return _items(list, value, secrets, room, (value, above))
+        elif kind is dict:
+            return _mapping("", value, secrets, room, (value, above))
         return _by_form(reader, value, secrets, room, above)
-    except (ArithmeticError, AttributeError, LookupError, RuntimeError, StopIteration, TypeError, ValueError):
-        # It is half built, or another thread is changing it. Any other error is a time limit's, and not ours to stop.
+    except UNREADABLE:
         return {TYPE: reader.name or "container"}
 
 

@@ -66,6 +66,11 @@ def test_a_value_that_its_neighbour_names_is_masked(value):
     assert "ab1" not in json.dumps(shown(value))
 
 
+def test_tokens_are_masked_only_if_they_look_like_credentials():
+    harmless = [{"tokens": 12}, {"tokens": ["the", "lamp"]}, {"signature": "Yours sincerely, Ann 2"}]
+    assert shown([*harmless, {"tokens": {"access": SECRET}}]) == [*harmless, {"tokens": {"access": "[masked: token]"}}]
+
+
 def test_a_list_of_field_names_is_no_pair():
     assert shown({"fields": ["password", "email"]}) == {"fields": ["password", "email"]}
 

@@ -5,6 +5,7 @@ import dataclasses
 import datetime as dt
 import decimal
 import enum
+import ipaddress
 import json
 import pathlib
 import subprocess
@@ -74,6 +75,8 @@ def test_an_object_shows_its_fields(user):
         (pathlib.PurePosixPath("/a/b"), "/a/b"),
         (b"caf\xc3\xa9", "café"),
         (b"\x89PNG\x00\x01", "6 bytes"),
+        (ipaddress.ip_network("10.0.0.0/8"), "10.0.0.0/8"),
+        (pydantic.HttpUrl("https://example.com/a"), "https://example.com/a"),
         (summary, "summary"),
     ],
 )
@@ -88,6 +91,7 @@ def test_a_value_with_a_text_shows_it(value, text):
         (list(range(100)), [*range(10), {"+": 90}]),
         ({1: "a", Colour.RED: "b", (1, 2): "c"}, {"1": "a", "RED": "b", "[1, 2]": "c"}),
         (collections.Counter("aa"), {"@": "Counter", "a": 2}),
+        ({"a": 1, "pin": 2}.items(), [["a", 1], ["pin", "[masked: one-time code]"]]),
         (float("nan"), "nan"),
         (2**70, str(2**70)),
         (Plain, {"@": "class", "=": "Plain"}),
