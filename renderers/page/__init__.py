@@ -45,6 +45,7 @@ class Pages:
             duration=duration,
             qualname=qualname,
             ran_in=ran_in,
+            body=highlighting.body,
             fact=highlighting.fact,
             value=highlighting.value,
             picture=graph.picture,

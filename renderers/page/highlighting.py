@@ -1,8 +1,10 @@
 """Source, SQL and recorded values as coloured HTML. Whatever comes in is escaped."""
 
 import functools
+import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import pygments
@@ -52,11 +54,16 @@ def source(text: str, file: str) -> list[Markup]:
     return _coloured(text, _lexer(language)).split("\n")
 
 
-def value(text: str, *, spread: bool = False) -> Markup:
-    """`spread` gives each item of a long value a line of its own."""
-    if spread and WIDTH < len(text) <= LONGEST:
-        return _formatted(_spread(VALUES.get_tokens(printable(text))))
+def value(text: str) -> Markup:
     return _coloured(text, VALUES)
+
+
+def body(text: str) -> Markup:
+    """A body of text as it was sent, or one of data with a line for each item."""
+    if text.startswith('"'):
+        with suppress(ValueError):  # it was clipped
+            return escape(json.loads(text))
+    return _formatted(_spread(VALUES.get_tokens(printable(text)))) if WIDTH < len(text) <= LONGEST else value(text)
 
 
 def fact(fact: Fact) -> Markup:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import dropwhile, groupby, islice
 
 from markupsafe import Markup, escape
 
@@ -11,6 +12,7 @@ from renderers.page import highlighting
 
 COLOURED = 120_000
 """How many characters of source one page colours. The rest is plain."""
+LONGEST_UNFOLDED = 8
 SIGNATURE = re.compile(r"\s*(?:async +)?def ")
 OUTCOME = re.compile(r'((?:"(?:[^"\\]|\\.)*+"|[^"])*?\)) ((?:→|raised) .*)', re.DOTALL)
 TROUBLE = ("raised", "waits")
@@ -33,15 +35,23 @@ class Listing:
     unit: Unit
     rows: list[Row]
 
+    def stretches(self) -> Iterator[tuple[bool, list[Row]]]:
+        """The rows in runs, each with whether it is a long one that did not run."""
+        for skipped, run in groupby(self.rows, key=lambda row: row.state == "skipped"):
+            rows = list(run)
+            yield skipped and len(rows) > LONGEST_UNFOLDED, rows
 
-def listings(document: Document, entry: Entry | None = None) -> Iterator[Listing]:
-    """The document's units. For one step, where it went wrong comes first, then the rest as they ran."""
+
+def listings(document: Document, entry: Entry | None = None, most: int | None = None) -> Iterator[Listing]:
+    """The document's units. For one step: where it went wrong, its handler and what ran after that, then the rest."""
     pool, room = document.context_pool, COLOURED
-    first = [*troubled(document), entry.handler, *entry.ran] if entry else []
-    for unit_id in dict.fromkeys([*first, *pool]):
-        if unit_id and (unit := pool.get(unit_id)):
-            room -= len(unit.source_code)
-            yield Listing(unit_id, unit, list(_rows(unit, coloured=room > 0)))
+    first = []
+    if entry:
+        handled = dropwhile(lambda name: name != entry.handler, entry.ran)
+        first = [*troubled(document), entry.handler, *handled, *entry.ran]
+    for name in islice((name for name in dict.fromkeys([*first, *pool]) if name and name in pool), most):
+        room -= len(pool[name].source_code)
+        yield Listing(name, pool[name], list(_rows(pool[name], coloured=room > 0)))
 
 
 def troubled(document: Document) -> list[str | None]:
@@ -57,6 +67,8 @@ def _rows(unit: Unit, *, coloured: bool) -> Iterator[Row]:
     for at, (number, text) in enumerate(lines):
         remark = unit.remarks.get(number or 0, "")
         state = _state(unit, number, remark) if number or at != signature else ""
+        if state == "ran" and text.strip()[:1] in ("", "#"):
+            state = ""
         yield Row(number, html[at] if at < len(html) else escape(text), state, remark, calls * (at == signature))
 
 

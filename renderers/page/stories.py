@@ -25,7 +25,7 @@ class Bar:
 
     @property
     def alarming(self) -> bool:
-        return self.fact.kind == "caught" or bool(ALARMING.search(self.fact.text))
+        return bool(ALARMING.search(self.fact.text))
 
 
 @dataclass

@@ -24,6 +24,7 @@ from whatran.sessions import MAX_LABEL, Sessions
 from whatran.summaries import SessionSummary
 from whatran.viewer.guard import Guard
 from whatran.viewer.queries import MOST_TOKENS, PAGE, Choice, Filters, read
+from whatran.viewer.shelf import Shelf
 
 PAGES = Pages("whatran.viewer")
 
@@ -31,6 +32,7 @@ PAGES = Pages("whatran.viewer")
 class Viewer:
     def __init__(self, sessions: Sessions, code: Code, token: str) -> None:
         self.sessions, self.code, self.token = sessions, code, token
+        self.shelf = Shelf()
         settings = Settings.load(code=code)
         settings.code_roots()  # refuses a folder that is not there
         vocabulary(settings.encoding)
@@ -62,13 +64,14 @@ class Viewer:
         return self._sessions(request, "sessions.html.j2")
 
     def session(self, request: Request) -> Response:
-        choice, _, summary = self._chosen(request)
+        choice, sessions, summary = self._chosen(request)
         version = f"{zlib.crc32(msgspec.json.encode(summary)):x}"
         if choice.known == version:
             return Response(status_code=204)
+        session = self.shelf.load(sessions, summary, afresh=True)  # a new mark does not show in the summary
         return self._page(
             "live.html.j2",
-            document=self._whole(request, depth=0),
+            document=self._whole(choice, session, depth=0),
             summary=summary,
             version=version,
             settings=self._settings(choice),
@@ -80,13 +83,14 @@ class Viewer:
         choice, session = self._loaded(request)
         alone, settings = scope.of_step(session, choice.step or ""), self._settings(choice, depth=1)
         with open_index(settings) as index:
-            return self._page("parts.html.j2", part="step", document=Briefing(alone, index, settings).whole())
+            document = Briefing(alone, index, settings).whole()
+        return self._page("parts.html.j2", part="step", document=document, units=choice.units)
 
     def source(self, request: Request) -> Response:
-        return self._page("parts.html.j2", part="code", document=self._whole(request, depth=1))
+        return self._page("parts.html.j2", part="code", document=self._whole(*self._loaded(request), depth=1))
 
     def graph(self, request: Request) -> Response:
-        return self._page("parts.html.j2", part="graph", document=self._whole(request, depth=1))
+        return self._page("parts.html.j2", part="graph", document=self._whole(*self._loaded(request), depth=1))
 
     def fitted(self, request: Request) -> Response:
         """What `whatran show` prints, given the same options."""
@@ -139,15 +143,14 @@ class Viewer:
         return choice, sessions, summary
 
     def _loaded(self, request: Request) -> tuple[Choice, Session]:
-        choice, sessions, _ = self._chosen(request)
-        return choice, sessions.load(choice.id)
+        choice, sessions, summary = self._chosen(request)
+        return choice, self.shelf.load(sessions, summary)
 
     def _settings(self, choice: Choice, depth: int | None = None) -> Settings:
         depth = choice.depth if depth is None else depth
         return Settings.load(code=self.code, budget=choice.budget, depth=depth, format=choice.format)
 
-    def _whole(self, request: Request, depth: int) -> Document:
+    def _whole(self, choice: Choice, session: Session, depth: int) -> Document:
         """Every step, also from before a gap, with no budget."""
-        choice, session = self._loaded(request)
         with brief(session, self._settings(choice, depth), last=len(session.steps) or None) as briefing:
             return briefing.whole(facts=False)

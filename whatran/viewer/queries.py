@@ -34,6 +34,8 @@ class Choice(Struct):
     """The version of the session that the page has."""
     title: str = ""
     step: str | None = None
+    units: Annotated[int, Meta(ge=0, le=1_000_000)] = 30
+    """How many of the step's units to show."""
     budget: Annotated[int, Meta(gt=0, le=MOST_TOKENS)] | None = None
     depth: int | None = None
     focus: Words | None = None

@@ -5,6 +5,7 @@ const one = (selector, within = document) => within.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const keyed = (key, within) => one(`[data-key="${CSS.escape(key)}"]`, within);
 const rowFor = (key) => one(`.row[href="#${CSS.escape(key)}"]`);
+const shownRows = () => all("li:not([hidden]) > .row");
 const keyOf = (link) => link.getAttribute("href").slice(1);
 
 // Where the content comes from. A file has it all; the viewer replaces these with requests.
@@ -31,10 +32,11 @@ function say(words) {
 
 let chosen = "";
 function markChosen() {
+  // The list is one stop for the Tab key: the chosen step, or if a filter hides that, the first that shows.
+  const shown = shownRows(), stop = shown.find((row) => keyOf(row) === chosen) ?? shown[0];
   for (const row of all(".row")) {
-    const isChosen = keyOf(row) === chosen;
-    row.tabIndex = isChosen ? 0 : -1;
-    row.ariaCurrent = isChosen ? "step" : null;
+    row.tabIndex = row === stop ? 0 : -1;
+    row.ariaCurrent = keyOf(row) === chosen ? "step" : null;
   }
 }
 
@@ -57,6 +59,7 @@ function showUnit(key) {
   unit.classList.add("chosen");
   unit.open = true;
   unit.scrollIntoView();
+  one(".line.trouble", unit)?.scrollIntoView({ block: "nearest" });
   one("summary", unit).focus({ preventScroll: true });
 }
 
@@ -82,10 +85,11 @@ function filterSteps() {
     item.hidden = !words.every((word) => text.includes(word)) || (problems && !one(".bad, .warn", item));
   }
   one("#no-steps").hidden = Boolean(one("#steps li:not([hidden])"));
+  markChosen();
 }
 
 function move(by) {
-  const rows = all("li:not([hidden]) > .row"), at = rows.indexOf(one(".row:focus") ?? rowFor(chosen));
+  const rows = shownRows(), at = rows.indexOf(one(".row:focus") ?? rowFor(chosen));
   const row = rows[at < 0 ? 0 : at + by];
   row?.focus();
   if (row && one("#steps")) location.replace(row.href);

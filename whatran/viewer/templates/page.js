@@ -100,7 +100,9 @@ function watchSession(options) {
     Object.entries({ code: "#code", graph: "#graph", llm: "#fitted" }).map(([name, at]) => [name, part(one(at), `/session/${name}`)]),
   );
   // A step is fetched again only when its row changes, as it does when the step finishes.
-  content.step = (key) => step({ step: decodeURIComponent(key.slice("step=".length)), row: rowFor(key)?.textContent.slice(-200) });
+  const units = {};
+  content.step = (key) =>
+    step({ step: decodeURIComponent(key.slice("step=".length)), units: units[key], row: rowFor(key)?.textContent.slice(-200) });
   content.view = (name, how) => views[name]({ version: version(), ...(name === "llm" && fields(options)) }, how);
   content.text = async () => (await content.view("llm"), one("#text").textContent);
 
@@ -112,7 +114,6 @@ function watchSession(options) {
     const hadFocus = list.contains(document.activeElement);
     document.title = page.title;
     for (const at of ["#heading", "#archive", "#findings", "#steps"]) redraw(one(at), one(at, page).innerHTML);
-    markChosen();
     filterSteps();
     if (wasAtEnd && !hadFocus) list.scrollTop = list.scrollHeight;
     const shown = one(".view:not([hidden])").id;
@@ -141,6 +142,7 @@ function watchSession(options) {
   options.onsubmit = (event) => event.preventDefault();
   one("#step").onclick = ({ target }) => {
     if (target.id === "ask") (options.elements.step.value = target.value), (location.hash = "llm");
+    if (target.id === "all-units") (units[chosen] = target.value), content.step(chosen);
   };
   alignSlider();
   poll(refresh);
