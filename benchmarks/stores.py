@@ -116,10 +116,12 @@ def throughput(name: str, url: str, plain: Plain, sessions: int) -> list[str]:
 
 
 def processor_time(url: str, sessions: int, batch: int) -> list[str]:
-    writer, steps = new_writer(url), list(map(Finished, timeline(STEPS, sessions)))
+    """A session for each step, as `sample` gives, is the dearest case: each also pushes an old session out."""
+    count = STEPS if sessions else STEPS // 10
+    writer, steps = new_writer(url), list(map(Finished, timeline(count, sessions or count)))
     write(writer, steps)
     took = compare({"ours": partial(write, writer, steps, batch)}, rounds=5, clock=time.process_time)
-    return [str(sessions), f"{batch:,}", f"{took['ours'] / STEPS * 1e6:.1f}"]
+    return [str(sessions or "one for each step"), f"{batch:,}", f"{took['ours'] / count * 1e6:.1f}"]
 
 
 def reading(name: str, url: str) -> list[str]:
@@ -141,9 +143,12 @@ def main() -> None:
             (throughput(name, *store, sessions) for name, store in found.items() for sessions in (1, 50, 500)),
         )
         table(
-            "The writer's CPU with SQLite, sessions at their cap of 1,000 steps",
+            "The writer's CPU with SQLite, with retention at its default limits",
             ["Sessions", "Steps in a batch", "Microseconds a step"],
-            (processor_time(f"sqlite:///{folder}/cap.db", *load) for load in ((1, 5000), (1, 500), (20, 2000))),
+            (
+                processor_time(f"sqlite:///{folder}/cap.db", *load)
+                for load in ((1, 5000), (1, 500), (20, 2000), (0, 500))
+            ),
         )
         table(
             "Milliseconds to read, by the number of sessions in the store",

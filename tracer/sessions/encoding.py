@@ -26,7 +26,7 @@ def encode(record: object) -> bytes:
 def decode_page(page: bytes) -> list[Step | None]:
     """A page's steps, with None for each line that is torn or corrupt."""
     steps: list[Step | None] = []
-    for line in page.splitlines():
+    for line in filter(None, page.split(b"\n")):
         try:
             steps.append(_decode_step(line))
         except UNREADABLE:

@@ -1,7 +1,11 @@
 """Reading sessions from a store, whatever state its records are in."""
 
+import gc
+import sys
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
 from operator import attrgetter
 
 import msgspec
@@ -26,6 +30,17 @@ def heads(store: Store) -> Iterator[Head]:
     return (head for key, stored in store.scan() if (head := _live_head(store, key, stored)))
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Steps are many objects with no cycles, and walking them as they pile up takes longer than decoding them."""
+    resume = gc.enable if gc.isenabled() else lambda: None
+    gc.disable()
+    try:
+        yield
+    finally:
+        resume()
+
+
 def read_steps(store: Store, key: str) -> tuple[Head, dict[int, Step]] | None:
     """A session's head and its steps by position. The head's losses include what could not be read."""
     head, pages = find_head(store, key), {}
@@ -40,18 +55,14 @@ def read_steps(store: Store, key: str) -> tuple[Head, dict[int, Step]] | None:
             break
     if not head:
         return None
-    steps, unreadable = {}, 0
-    for number in head.pages.keys() & pages.keys():
-        for position, step in enumerate(decode_page(pages[number]), number):
-            if not head.holds(position):
-                continue
-            if step:
-                steps[position] = step
-            else:
-                unreadable += 1
-    head.losses.corrupt += unreadable
+    with _collector_paused():
+        lines, strays = _lines({number: pages[number] for number in head.pages if number in pages})
+    held = {position: step for position, step in lines.items() if head.holds(position)}
+    steps = {position: step for position, step in held.items() if step}
+    unreadable = len(held) - len(steps)
+    head.losses.corrupt += unreadable + strays
     _count_missing(store, head.losses, head.steps - len(steps) - unreadable)
-    return head, dict(sorted(steps.items()))
+    return head, steps
 
 
 def read_session(store: Store, key: str) -> Session | None:
@@ -69,7 +80,7 @@ def read_session(store: Store, key: str) -> Session | None:
 
 def rebuild_head(store: Store, key: str, pages: dict[int, bytes]) -> Head | None:
     """A head to stand for one that was damaged or evicted. Marks, pauses and a given title can't be brought back."""
-    lines = {at: step for number in sorted(pages) for at, step in enumerate(decode_page(pages[number]), number)}
+    lines, _ = _lines(pages)
     if not (steps := [step for step in lines.values() if step]):
         return None
     batch = Batch(steps[0].project, steps[0].session)
@@ -91,6 +102,19 @@ def rebuild_head(store: Store, key: str, pages: dict[int, bytes]) -> Head | None
         pages={number: len(pages[number]) for number in sorted(pages)},
         sources=dict.fromkeys(batch.sources, max(lines) + 1),
     )
+
+
+def _lines(pages: dict[int, bytes]) -> tuple[dict[int, Step | None], int]:
+    """Each line by position, and how many more there were, that damage had put in and that have no position."""
+    lines: dict[int, Step | None] = {}
+    strays = 0
+    for number, following in pairwise([*sorted(pages), sys.maxsize]):
+        steps = decode_page(pages[number])
+        while number + len(steps) > following and None in steps:
+            steps.remove(None)
+            strays += 1
+        lines.update(enumerate(steps, number))
+    return lines, strays
 
 
 def _live_head(store: Store, key: str, stored: bytes) -> Head | None:

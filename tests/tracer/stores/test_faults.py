@@ -236,6 +236,15 @@ def test_damage_to_every_file_of_a_folder_empties_no_session(url, sessions, proj
     assert sessions.load("a").losses.corrupt >= 1
 
 
+@only("file")
+def test_a_stray_line_is_counted_and_pushes_no_step_out(url, sessions, project):
+    record(url, step(path="/0"), step(path="/1"))
+    (page,) = (project / "kept").rglob("*.jsonl")
+    page.write_bytes(page.read_bytes().replace(b"\n", b'\n{"torn\n', 1))
+    record(url, step(path="/2"))
+    assert (paths(sessions.load()), sessions.load().losses) == (["/0", "/1", "/2"], Losses(corrupt=1))
+
+
 def test_a_file_that_is_no_database_is_named_and_left_alone(project):
     (project / "notes.db").write_text("my notes " * 100)
     with (
