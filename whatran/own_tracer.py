@@ -12,9 +12,8 @@ DEEPEST = 50
 def own_arguments(app: object) -> dict[str, Any]:
     """The arguments that the app gave its own tracer, if it has one."""
     for _ in range(DEEPEST):
-        if isinstance(app, SessionTracer) and hasattr(app, "_recorder"):
-            settings = app._recorder.settings
-            return {name: getattr(settings, name) for name, origin in settings.origins.items() if origin == "argument"}
+        if isinstance(app, SessionTracer):
+            return {name: value for name, value in app._arguments.items() if value is not None}
         # Starlette and Litestar keep a middleware's class and arguments, and build it later.
         for name in MIDDLEWARE_LISTS:
             declared = getattr(app, name, None)

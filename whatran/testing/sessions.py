@@ -151,3 +151,4 @@ class _TestTracer(SessionTracer):
 
     def __init__(self, app: ASGIApp, recorder: Recorder, admission: Admission) -> None:
         self.app, self._recorder, self._admission, self._mistake = app, recorder, admission, None
+        self._arguments = {}

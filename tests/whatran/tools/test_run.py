@@ -73,8 +73,15 @@ def test_it_records_after_a_reload(source):
         assert eventually(lambda: any(step.response.body["answer"] == 22 for step in stored().steps))
 
 
-def test_an_app_with_its_own_tracer_is_recorded_once_and_keeps_its_secrets(source):
-    source.write_text(APP + "import whatran\napp.add_middleware(whatran.SessionTracer, redact=['member'])\n")
+@pytest.mark.parametrize(
+    "line",
+    [
+        "app.add_middleware(whatran.SessionTracer, redact=['member'])",
+        "app = whatran.SessionTracer(app, redact=['member'], enabled=False)",
+    ],
+)
+def test_an_app_with_its_own_tracer_is_recorded_once_and_keeps_its_secrets(source, line):
+    source.write_text(f"{APP}import whatran\n{line}\n")
     with running(source, "site_app:app") as client:
         client.get("/")
         assert "4711" not in repr(first_step())
