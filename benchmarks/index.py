@@ -16,7 +16,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.timing import compare, table
@@ -122,19 +122,21 @@ def _refreshes(project: Path, state: Path) -> dict[str, float]:
         edges, units = index.edges_from(index.ids()), index.units(index.ids())
         users = {(edge.file, edge.target) for edge in edges if edge.target in units}
         hub = project / Counter(units[target].file for _, target in users).most_common(1)[0][0]
-    original, numbers = hub.read_text("utf-8"), itertools.count()
+    original = hub.read_text("utf-8")
 
-    def refresh(addition: str) -> Callable[[], object]:
+    def refresh(texts: Iterator[str] | None) -> Callable[[], object]:
         def run() -> None:
-            if addition:
-                hub.write_text(original + addition.format(next(numbers)), "utf-8")
+            if texts:
+                hub.write_text(next(texts), "utf-8")
             with Index([project], state) as index:
-                assert index.refresh().read == bool(addition)
+                assert index.refresh().read == bool(texts)
 
         return run
 
-    added = "\ndef added{0}(): ...\nclass Added{0}:\n    def method{0}(self): ...\n"
-    return compare({"refresh, no change": refresh(""), "refresh, the most used file edited": refresh(added)})
+    added = (f"{original}\nclass Added{n}:\n    def method{n}(self): ...\n" for n in itertools.count())
+    seconds = compare({"refresh, no change": refresh(None)})
+    seconds |= compare({"refresh, the most used file added to": refresh(added)})
+    return seconds | compare({"refresh, that file emptied or restored": refresh(itertools.cycle(["", original]))})
 
 
 def _growth(package: str) -> None:

@@ -96,15 +96,15 @@ class Walk:
         except OSError as error:
             self._skip(location, error.strerror)
             return
-        if not location.isprintable():
-            self._skip(location, "its name is not printable text")
+        if not is_text(location):
+            self._skip(location, "its name is not valid text")
         elif status.st_size > MAX_FILE_BYTES:
             self._skip(location, f"larger than {MAX_FILE_BYTES // 1_000_000} MB")
         elif S_ISREG(status.st_mode):
             self._found[location] = folder, name, status
 
     def _skip(self, location: str, reason: str | None) -> None:
-        self.skipped.append(Skipped(location, reason or "unreadable"))
+        self.skipped.append(Skipped(location.encode(errors="backslashreplace").decode(), reason or "unreadable"))
 
     def _name_files(self) -> None:
         tops = {
@@ -128,6 +128,11 @@ class Walk:
             root_name = folder.import_root.rpartition(os.sep)[2]
             named[module] = Source(location, path, module, anchors, root_name), status
         self.sources = list(named.values())
+
+
+def is_text(name: str) -> bool:
+    """False for a name made from bytes that could not be decoded, which SQLite and JSON refuse."""
+    return name.isascii() or not any("\ud800" <= character <= "\udfff" for character in name)
 
 
 def _is_generated(location: str, names: Collection[str]) -> bool:

@@ -13,6 +13,7 @@ import msgspec
 
 from indexer import database as storage
 from indexer import effects, rings, wiring
+from indexer.discovery import is_text
 from indexer.labels import Labels
 from indexer.links import Wire
 from indexer.matching import Matcher
@@ -158,7 +159,7 @@ class Index:
     def units(self, ids: Iterable[str]) -> dict[str, Unit]:
         """Those of the units that exist."""
         ids = list(ids)
-        missing = [unit for unit in ids if unit not in self._units and unit.isprintable()]
+        missing = [unit for unit in ids if unit not in self._units and is_text(unit)]
         for condition, batch in _batches("u.id", missing):
             found = self._select_units(condition, *batch)
             self._units |= dict.fromkeys(batch) | {unit.id: unit for unit in found}
@@ -193,7 +194,7 @@ class Index:
     def edges_from(self, ids: Iterable[str]) -> list[Edge]:
         """What the units need, unit by unit, in the order of their lines."""
         ids = list(dict.fromkeys(ids))
-        if missing := [unit for unit in ids if unit not in self._edges and unit.isprintable()]:
+        if missing := [unit for unit in ids if unit not in self._edges and is_text(unit)]:
             found: dict[str, list[Edge]] = {unit: list(self._wiring.edges_from(unit)) for unit in missing}
             stored = [
                 edge for terms, batch in _batches("source", missing) for edge in self._select_edges(terms, *batch)
@@ -206,7 +207,7 @@ class Index:
     @_self_healing
     def edges_to(self, ids: Iterable[str]) -> list[Edge]:
         """What needs the units."""
-        wanted = {unit for unit in ids if unit.isprintable()}
+        wanted = {unit for unit in ids if is_text(unit)}
         edges = [
             edge for terms, batch in _batches("target", list(wanted)) for edge in self._select_edges(terms, *batch)
         ]
@@ -260,7 +261,7 @@ class Index:
     @_self_healing
     def template(self, name: str) -> Unit | None:
         """The template that an engine knows by this name."""
-        units = self._select_units("handle = ? ORDER BY u.id", handle("template", name)) if name.isprintable() else []
+        units = self._select_units("handle = ? ORDER BY u.id", handle("template", name)) if is_text(name) else []
         return self.unit(next(iter(templates_called(name, [unit.id for unit in units])), ""))
 
     @functools.cached_property

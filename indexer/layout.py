@@ -40,10 +40,12 @@ def place(root: Path) -> Folder:
     below: list[tuple[Path, Collection[str]]] = []
     for top in (root, *root.parents):
         names = {name for name in (*PROJECT_FILES, *SCRIPT_FILES, "__init__.py") if os.path.lexists(top / name)}
-        if _is_import_root(top.name, names, within_package=(top.parent / "__init__.py").exists()) and top.name:
+        is_project = top.name in INSTALL_FOLDERS or not PROJECT_FILES.isdisjoint(names)
+        if is_project and _is_import_root(top.name, names, within_package=(top.parent / "__init__.py").exists()):
             break
         below.append((top, names))
-    else:
+    # Outside any project, or for an app kept among another's tests, only the packages around the root count.
+    if not is_project or any(TEST_PATH.search(f"{location.name}/") for location, _ in below[1:]):
         packages = next((n for n, (_, names) in enumerate(below) if "__init__.py" not in names), len(below) - 1)
         top, below = below[packages][0], below[:packages]
     folder = Folder(str(top))

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.indexing import needs, write
+from tests.indexing import indexed, needs, write
 
 
 def modules(index):
@@ -28,6 +28,20 @@ def test_a_src_layout_with_a_namespace_package_has_the_same_ids_from_any_root(bu
         def refund(): ...
     """
     assert needs(build(listing, *roots), "acme.shop.cart:buy") == {"call pay", "call refund"}
+
+
+@pytest.mark.parametrize("folder", ["my-files/src/app", "demo/tests/apps", "caf\xe9\u3000\xa0x"])
+def test_folders_above_a_root_that_no_project_owns_are_not_part_of_its_ids(project, folder):
+    write(root := project.parent / folder, "# shop/__init__.py\n# shop/cart.py\ndef buy(): ...\n")
+    for roots in ([root], [root / "shop"], [root / "shop/cart.py"]):
+        with indexed(*roots) as index:
+            assert index.unit("shop.cart:buy").type == "service"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_text_is_reported(build, project):
+    (project / os.fsdecode(b"caf\xe9.py")).touch()
+    assert reasons(build()) == {"caf\\udce9.py": "its name is not valid text"}
 
 
 def test_a_folder_that_is_put_on_the_path_resolves_its_own_imports(build):
