@@ -23,6 +23,8 @@ EVENTS = sys.monitoring.events
 NO_TOOL = "No code was captured, because other tools hold the ids of sys.monitoring."
 
 _watched: weakref.WeakKeyDictionary[AppCode, int] = weakref.WeakKeyDictionary()
+_instrumented: set[int] = set()
+"""Exceptions are reported from all code, and this tells the app's apart at the least cost."""
 _tool = -1
 _get, _frame = current.get, sys._getframe
 
@@ -83,6 +85,7 @@ def _discover(code: CodeType, offset: int) -> object:
         if app.function(code) is not None:
             wanted |= events | (EVENTS.PY_RESUME if code.co_flags & ASYNC else 0)
     if wanted and wanted & ~(before := sys.monitoring.get_local_events(_tool, code)):
+        _instrumented.add(id(code))
         sys.monitoring.set_local_events(_tool, code, wanted | before)
         # The interpreter chose whom to tell about this call before we asked to be told.
         if not before:
@@ -132,12 +135,12 @@ def _resumed(_code: CodeType, _offset: int) -> None:
 
 
 def _raised(code: CodeType, _offset: int, error: BaseException) -> None:
-    if open_trails and (trail := open_trail()) is not None and (function := trail.code.functions.get(id(code))):
+    if id(code) in _instrumented and (trail := open_trail()) and (function := trail.code.functions.get(id(code))):
         trail.raised.reached(error, function, _frame(1).f_lineno, trail.tick)
 
 
 def _unwound(code: CodeType, _offset: int, error: BaseException) -> None:
-    if open_trails and (trail := open_trail()) is not None and (function := trail.code.functions.get(id(code))):
+    if id(code) in _instrumented and (trail := open_trail()) and (function := trail.code.functions.get(id(code))):
         try:
             trail.unwound(function, _frame(1), error)
         except Exception as fault:
