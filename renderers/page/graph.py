@@ -78,7 +78,7 @@ def picture(document: Document) -> Picture:
         graph.add_edges_from((node, units[need]) for need in document.dependency_map.get(name, ()) if need in units)
     steps = {entry.index: entry.id for entry in document.steps}
     for effect in {(each.trigger, each.identifier): each for each in document.side_effects}.values():
-        if effect.trigger in units:
+        if effect.trigger in units and effect.trigger != effect.identifier:
             label = f"{effect.type} {qualname(effect.identifier)}"
             sent = Node(f"{label} ({effect.certainty})", label, "effect", steps.get(effect.trigger_step, ""))
             graph.add_edge(units[effect.trigger], units.get(effect.identifier, sent))

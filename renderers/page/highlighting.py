@@ -81,7 +81,8 @@ def fact(fact: Fact) -> Markup:
 
 @functools.lru_cache(maxsize=1024)
 def _coloured(text: str, lexer: Lexer) -> Markup:
-    return escape(text) if len(text) > LONGEST else _formatted(lexer.get_tokens(printable(text)))
+    text = printable(text)
+    return escape(text) if len(text) > LONGEST else _formatted(lexer.get_tokens(f"{text}\n"))
 
 
 def _formatted(tokens: Tokens) -> Markup:

@@ -79,7 +79,7 @@ function watchSessions(form) {
   let drawn, typing;
   async function list() {
     const query = { errors: "", archived: "", ...fields(form) }, sought = address("/", query);
-    history.replaceState(null, "", location.href.endsWith(sought) ? undefined : sought);
+    if (!location.href.endsWith(sought)) history.replaceState(null, "", sought);
     const html = await ask("/sessions");
     if (location.href.endsWith(sought) && html !== drawn) redraw(one("#sessions"), (drawn = html));
   }
