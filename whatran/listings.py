@@ -86,7 +86,7 @@ def none_found(sessions: Sessions) -> WhatranError:
     return WhatranError(f"No sessions have been recorded in {sessions.store.url}. {HOW_TO_RECORD}")
 
 
-def table(columns: dict[str, list[str]], right: set[str]) -> str:
+def table(columns: dict[str, list[str]], right: set[str], *, fit: bool = True) -> str:
     """Not rich's table, which takes longer to import than the rest of the command takes to run."""
     padded = []
     for name, cells in columns.items():
@@ -94,7 +94,7 @@ def table(columns: dict[str, list[str]], right: set[str]) -> str:
         gaps = ((cell, " " * (width - cell_len(cell))) for cell in [name, *cells])
         padded.append([gap + cell if name in right else cell + gap for cell, gap in gaps])
     lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
-    if sys.stdout.isatty():
+    if fit and sys.stdout.isatty():
         lines = [_cut(line, _line_width()) for line in lines]
     return "\n".join(lines)
 
