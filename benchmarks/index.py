@@ -1,6 +1,6 @@
 """How long indexing takes beside a bare `ast.parse` of the same files, what a refresh costs, and how both grow.
 
-    python -m benchmarks.index [PACKAGE_OR_FOLDER...] [--repomix PROGRAM] [--aider PYTHON] [--growth]
+    python -m benchmarks.index [PACKAGE_OR_FOLDER...] [--repomix PROGRAM] [--aider PYTHON] [--growth] [--rounds N]
 
 The packages are copied first, so that one of their files can be edited. Peers are timed if they are named.
 """
@@ -11,6 +11,7 @@ import itertools
 import os
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -56,6 +57,7 @@ def main() -> None:
     parser.add_argument("--repomix", default=shutil.which("repomix"), help="the repomix program")
     parser.add_argument("--aider", help="a Python that has aider-chat")
     parser.add_argument("--growth", action="store_true", help="also index ten copies of the first package")
+    parser.add_argument("--rounds", type=int, default=5, help="how often to time each cold run")
     options = parser.parse_args()
     columns = {}
     for package in options.packages:
@@ -107,8 +109,8 @@ def _measure(project: Path, options: argparse.Namespace) -> dict[str, str]:
     if options.aider:
         contenders["aider's repo map, cold"] = cold(options.aider, "-P", "-c", REPO_MAP)
     contenders["whatran index, cold"] = cold(sys.executable, "-P", "-m", "whatran", "index")
-    seconds = compare(contenders, rounds=5)
-    seconds["parse"] = parse = sorted(parses)[2]  # parsing alone: not starting Python, nor reading the files
+    seconds = compare(contenders, rounds=options.rounds)
+    seconds["parse"] = parse = statistics.median(parses)  # parsing alone: not starting Python, nor reading the files
     cells = {name: f"{time:.2f} s, {time / parse:.1f}x parse" for name, time in seconds.items()}
     for name, time_taken in _refreshes(project, state).items():
         cells[name] = f"{time_taken * 1000:.0f} ms, {time_taken / seconds['whatran index, cold']:.1%} of cold"

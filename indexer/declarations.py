@@ -170,8 +170,10 @@ class Declaration:
         """Route to a function, or to a class's methods. `verbs` gives the method's name for each HTTP method."""
         found = False
         for verb, name in verbs.items() if view.kind in ("class", "instance") else ():
-            for _, method in self.resolver.methods(view.name, name):
+            for key, method in self.resolver.methods(view.name, name):
                 self.endpoint(node, path, method.unit, [verb])
+                if not key.startswith(f"{view.name}/"):  # inherited, so it is the view's class that says what it does
+                    self.edge("override", filter(None, [view.unit]), source=method.unit)
                 found = True
         if not found:
             self.endpoint(node, path, next(iter(self.resolver.entered(view)), ""), methods)

@@ -34,7 +34,8 @@ UNITS = """
     FROM units u JOIN files f ON f.id = u.file WHERE """
 EDGES = "SELECT source, target, kind, line, guess, chance, path FROM edges e JOIN files f ON f.id = e.file WHERE "
 BATCH = 500
-DAMAGE = (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError)
+DAMAGE = (sqlite3.DatabaseError, msgspec.DecodeError, ValueError, TypeError, LookupError, AttributeError)
+"""SQLite checks its pages but not the values in them, so damage can also show as a value of the wrong shape."""
 
 
 def _quietly(done: int, total: int) -> None:

@@ -103,7 +103,7 @@ class _Rings:
     def _factor(self, edge: Edge, source: Unit, target: Unit, overrides: int) -> float:
         if target.type == "test" and source.type != "test":
             return 0.0
-        if edge.kind == "override" and source.id in self._seeds:
+        if edge.kind == "override" and source.id in self._seeds and target.kind != "class":
             return 0.0  # it is known to be the one that runs
         factor = edge.chance
         if edge.kind == "override" and target.parent not in self._classes:

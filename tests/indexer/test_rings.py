@@ -89,3 +89,22 @@ def test_a_handler_with_no_route_still_gets_its_class_and_the_middleware(build):
     """)
     found = rings(index, ["m:Page.get", "m:gone"])
     assert {name: reached.guess for name, reached in found.items()} == {"Page": False, "Guard.__call__": True}
+
+
+def test_an_inherited_handler_brings_the_view_that_is_routed_to(build):
+    index = build("""
+        # m.py
+        from django.urls import path
+        class Listing:
+            def get(self, request): self.rows()
+            def rows(self): ...
+        class Books(Listing):
+            def rows(self): ...
+        urlpatterns = [path("books", Books.as_view())]
+    """)
+    assert set(rings(index, [index.match("GET", "/books").handler])) == {
+        "Listing",
+        "Listing.rows",
+        "Books",
+        "Books.rows",
+    }

@@ -11,6 +11,8 @@ class UnitSource(Unit, frozen=True, kw_only=True):
     """A unit with its redacted source."""
 
     source_code: str
+    namesakes: list[str]
+    """The ids of other definitions of the same name, such as overloads or a setter."""
     routes: list[Route]
     side_effects: list[SideEffect]
 

@@ -75,9 +75,11 @@ class Codebase:
     def unit(self, name: str) -> UnitSource:
         """A unit with its source, its routes, and the jobs and mail that it may send."""
         unit = find_unit(self._index, name)
+        namesakes = (other for other in self._index.units_in(unit.file) if other.qualname == unit.qualname)
         return UnitSource(
             **asdict(unit),
             source_code="\n".join(self._lines_of(unit.file)[unit.first_line - 1 : unit.last_line]),
+            namesakes=[other.id for other in namesakes if other.id != unit.id],
             routes=[self._redacted(route) for route in self._index.routes() if route.handler == unit.id],
             side_effects=self._index.side_effects([unit.id]),
         )

@@ -32,6 +32,7 @@ def found_text(found: list[Found]) -> str:
 
 def unit_text(unit: UnitSource) -> str:
     notes = [f"{unit.id} ({unit.type}, {unit.file}:{unit.first_line})"]
+    notes += [f"also defined as {', '.join(unit.namesakes)}"] * bool(unit.namesakes)
     notes += [f"handles {route.method} {route.path}{_guess(route.guess)}" for route in unit.routes]
     notes += [f"may send {e.kind} {e.identifier}, from {e.trigger}{_guess(e.guess)}" for e in unit.side_effects]
     source = ("\t".join(map(printable, line.split("\t"))) for line in unit.source_code.split("\n"))

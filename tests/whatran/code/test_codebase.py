@@ -54,6 +54,13 @@ def test_a_wrong_name_gets_advice(codebase, shop, name, advice):
     assert advice in str(refusal.value)
 
 
+def test_a_unit_points_to_other_definitions_of_its_name(codebase, shop):
+    write(shop, "# twice.py\n@overload\ndef pick(): ...\ndef pick(): return 1\n")
+    codebase.refresh()
+    assert codebase.unit("pick").namesakes == ["twice:pick#2"]
+    assert codebase.unit("pick#2").source_code == "def pick(): return 1"
+
+
 def test_search_goes_by_names_and_then_by_source(codebase):
     found = [(short(each.unit.id), each.line) for each in codebase.search("DISCOUNT")]
     assert found == [("discount", 5), ("reprice", 5), ("Cart.total", 4)]
