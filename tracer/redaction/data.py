@@ -7,7 +7,7 @@ from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
 from tracer.records import MORE, TYPE, Value
-from tracer.redaction.masks import KEPT, held
+from tracer.redaction.masks import KEPT, MASKED, held
 from tracer.redaction.names import Names
 
 if TYPE_CHECKING:
@@ -38,7 +38,8 @@ def pair_mask(items: Sequence[Any], names: Names, *, in_list: bool) -> str:
     name, value = items
     # On its own, a pair such as ["password", "email"] is more likely a list of fields.
     is_field = not in_list and type(value) is str and FIELD.fullmatch(value)
-    return names.mask(name) if type(name) is str and len(name) < 40 and not is_field else ""
+    is_name = type(name) is str and len(name) < 40 and MASKED not in name
+    return names.mask(name) if is_name and not is_field else ""
 
 
 class Reading:

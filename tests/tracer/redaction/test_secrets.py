@@ -240,3 +240,7 @@ def test_any_value_comes_out_fit_to_store(value):
     secrets = Secrets(RULES)
     scrubbed = secrets.scrub(step(events=[Event("note", result=value)], ran=ran(summarise_all({"v": value}, secrets))))
     assert msgspec.json.decode(stored(scrubbed), type=Step) == scrubbed
+
+
+def test_a_placeholder_is_not_the_name_of_the_value_after_it():
+    assert shown(["[masked: password]", "user-70211"]) == ["[masked: password]", "user-70211"]
