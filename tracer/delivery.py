@@ -73,7 +73,8 @@ class Delivery:
 
         if not settled():
             self._changed.notify_all()
-            if not self._changed.wait_for(settled, PATIENCE):
+            now = time.monotonic()
+            if not self._changed.wait_for(settled, (self._sending_since or now) + PATIENCE - now):
                 self._stuck = True
         return self._batch(step.project, step.session) if self._size < MAX_BACKLOG_BYTES else None
 
