@@ -20,11 +20,6 @@ class Shelf:
                 self._kept = None
                 gc.unfreeze()
                 gc.collect()
-                # It may be millions of objects with no cycles, which the collector would walk again and again.
-                gc.disable()
-                try:
-                    self._kept = summary, sessions.load(summary.session_id)
-                finally:
-                    gc.freeze()
-                    gc.enable()
+                self._kept = summary, sessions.load(summary.session_id)
+                gc.freeze()  # it may be millions of objects, which the collector would walk for every page
             return self._kept[1]

@@ -95,6 +95,13 @@ def test_it_opens_at_the_failure_with_the_lines_that_ran(page, url):
     expect(page.locator("#step .line.trouble code").first).to_have_text("return total // riders")
 
 
+def test_a_step_shows_its_first_units_until_asked_for_all(page, url):
+    page.goto(session_url(url, "fails") + "&units=2")
+    expect(page.locator("#step .unit > summary b")).to_have_text(["share", "end_ride"])
+    page.get_by_role("button", name="Show all").click()
+    expect(page.locator("#step .unit > summary b", has_text="UNLOCKING")).to_be_attached()
+
+
 def test_the_waterfall_places_events_in_time(page, url):
     page.goto(session_url(url, "fails"))
     page.get_by_role("link", name="step 1", exact=True).click()
