@@ -47,8 +47,8 @@ def qualname(unit_id: str) -> str:
 
 
 def ran_in(unit: Unit) -> str:
-    """Such as "step 2", or "steps 2,3,9 and 40 more"."""
-    more = f" and {unit.steps_cut} more" if unit.steps_cut else ""
+    """Such as "step 2", or "steps 2,3,9 +40"."""
+    more = f" +{unit.steps_cut}" if unit.steps_cut else ""
     return f"step{'s' * (len(unit.steps) > 1)} {','.join(map(str, unit.steps))}{more}" if unit.steps else ""
 
 

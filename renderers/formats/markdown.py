@@ -1,6 +1,7 @@
 """Markdown. Recorded text goes in code spans and fences, so that it never becomes structure."""
 
 import re
+from collections.abc import Iterator
 
 from renderers.document import Document, Unit
 from renderers.templating import listing, one_line, printable, qualname, ran_in, template
@@ -22,15 +23,20 @@ def inline(text: str) -> str:
 def fenced(units: dict[str, Unit], file: str) -> str:
     """One block for all the units of a file."""
     is_python = file.endswith((".py", ".pyi"))
-    body = "\n\n".join(_captioned(*item) if is_python else listing(item[1]) for item in units.items())
+    body = "\n\n".join(_captioned(units) if is_python else map(listing, units.values()))
     fence = _longer_than_any_in(body, 3)
     return f"{fence}{'python' * is_python}\n{body}\n{fence}"
 
 
-def _captioned(unit_id: str, unit: Unit) -> str:
-    name = qualname(unit_id) if unit.brief else f"{unit_id} ({unit.type})"
-    caption = ", ".join(filter(None, (f"{name} line {unit.line}", ran_in(unit), unit.warning)))
-    return f"# {one_line(caption)}\n{listing(unit)}"
+def _captioned(units: dict[str, Unit]) -> Iterator[str]:
+    """A brief caption leaves a unit's name to its first line, and its class to the method above if that is the same."""
+    previous = ""
+    for unit_id, unit in units.items():
+        owner = qualname(unit_id).rpartition(".")[0].replace(".<locals>", "")
+        name = f"in {owner}" * (owner not in ("", previous)) if unit.brief else f"{unit_id} ({unit.type})"
+        caption = ", ".join(filter(None, (name, f"L{unit.line}", ran_in(unit), unit.warning)))
+        yield f"# {one_line(caption)}\n{listing(unit)}"
+        previous = owner
 
 
 def _longer_than_any_in(text: str, least: int) -> str:

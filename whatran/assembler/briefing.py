@@ -20,6 +20,7 @@ from whatran.assembler.candidates import Pool
 from whatran.assembler.changes import uncommitted
 from whatran.assembler.code import Code
 from whatran.assembler.effects import Effects
+from whatran.assembler.evidence import Evidence
 from whatran.assembler.fitting import Choice, Offer, Ranking, chosen, fit
 from whatran.assembler.focus import Focus
 from whatran.assembler.notes import notes
@@ -34,7 +35,7 @@ ESTIMATE = "Token counts are estimates."
 
 class Section(Protocol):
     def offers(self) -> Iterator[Offer]:
-        """What it has for the document."""
+        """What it has for the document, best first."""
 
     def fill(self, document: Document, choice: Choice) -> None:
         """Set its fields to what was chosen, and count what was not."""
@@ -61,7 +62,7 @@ class Briefing:
     def whole(self, *, facts: bool = True) -> Document:
         """Everything, with no budget and no count. Without the steps' `facts`, a long session is much quicker."""
         sections = self._sections(facts=facts)
-        offers = Ranking(offer for section in sections for offer in section.offers())
+        offers = Ranking(section.offers() for section in sections)
         offers.reach(math.inf)
         return _compose(self._blank(self.settings.format, estimated=False), sections, chosen(offers.offers), True)
 
@@ -74,13 +75,13 @@ class Briefing:
         if not self.settings.depth:
             return Code(self.pool, [])
         changes = uncommitted(self.settings.code_roots())
-        ranking.rank(ranking.Evidence(self.pool, self.leads, self.focus, changes))
+        ranking.rank(Evidence(self.pool, self.leads, self.focus, changes))
         return Code(self.pool, list(self.pool.candidates.values()))
 
     @cached_property
     def _offered(self) -> tuple[list[Section], Ranking]:
         sections = self._sections(facts=True)
-        return sections, Ranking(offer for section in sections for offer in section.offers())
+        return sections, Ranking(section.offers() for section in sections)
 
     def _sections(self, *, facts: bool) -> list[Section]:
         # Steps refer to the units that are shown, and side effects to the steps.

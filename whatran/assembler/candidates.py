@@ -47,7 +47,8 @@ class Candidate:
         return ANY_LINE if shift is None or self.text.warning else place.line + shift
 
     def scale(self, reason: str, factor: float, lines: Iterable[int] = (ANY_LINE,)) -> None:
-        self.factors.setdefault(reason, {}).update(dict.fromkeys(lines, factor))
+        for line in lines:
+            self.factors.setdefault(reason, {})[line] = factor
 
     def weights(self) -> dict[int, float]:
         """The product of all factors, for ANY_LINE and each line that has one of its own."""

@@ -1,5 +1,7 @@
 """The code section: which units are shown, how much of each, with which values, and how they depend on each other."""
 
+import math
+import statistics
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -11,16 +13,28 @@ from tracer.records import Call
 from whatran.assembler import statements
 from whatran.assembler.candidates import ANY_LINE, Candidate, Pool
 from whatran.assembler.excerpts import FOLD_COST, Excerpt
-from whatran.assembler.fitting import Choice, Offer, growing
+from whatran.assembler.fitting import Choice, Offer, best_first, growing
 from whatran.assembler.statements import Statement
 from whatran.assembler.wording import show_call, show_lines
 
-CAPTION_COST = 14
+CAPTION_COST = 11
 LINE_COST = 11
+USUAL_DENSITY = 0.03
+"""The worth per token of the median line that ran."""
+PACE = 45
+LEAST_SHOWN = 60
 CALLS_SHOWN = 8
 STEPS_SHOWN = 8
 NAMES_SHOWN = 30
-ROLES = {"plain": 1.0, "condition": 1.5, "clause": 0.2, "signature": 0.1, "decorator": 0.15, "prose": 0.12}
+ROLES = {
+    "plain": 1.0,
+    "decision": 2.0,
+    "trivial": 0.4,
+    "clause": 0.2,
+    "signature": 0.1,
+    "decorator": 0.15,
+    "prose": 0.08,
+}
 """The worth of a statement beside a plain one that ran as it did."""
 
 
@@ -65,11 +79,8 @@ class Showing:
 
     def offer(self) -> Offer:
         """A first offer that costs nothing, so that only the units within reach are parsed."""
-        hope = max(
-            self.worth / (CAPTION_COST + LINE_COST * len(self.weights)),
-            (max(self.weights.values()) + sum(self.candidate.fields.values())) / 25,
-        )
-        return Offer((self, "considered"), 1, 0, 2 * hope * self._section.scale, partial(self._offers_from, 0))
+        hope = (max(self.weights.values()) + sum(self.candidate.fields.values())) / (LINE_COST / 2)
+        return Offer((self, "considered"), 1, 0, hope * self._section.scale, partial(self._offers_from, 0))
 
     def unit(self, choice: Choice) -> Unit:
         candidate, cut = self.candidate, self.excerpt.cut(choice[self])
@@ -129,14 +140,20 @@ class Showing:
         if statement.role in ("signature", "decorator", "prose"):
             # Nothing is known of them but the code that they are about.
             own = next((weights[line] for line in sorted(weights) if line > statement.last), 0.0)
+            own = _tempered(own * self._section.scale / LINE_COST) * LINE_COST / self._section.scale
         elif not own and statement.whole:
             own = max(weights.get(line, 0.0) for line in statement.whole) / 2
         if own:
-            worth: float = own * (cost / LINE_COST) ** 0.7
+            worth: float = own * (cost / LINE_COST) ** 0.25  # a long statement is hardly likelier to be wrong
+            if statement.role != "clause" and statement.whole:
+                worth *= 2 * len(statement.lines) / len(statement.whole)
         else:
             # With no evidence to choose by, a unit is read from the top.
             down = statement.first - self.candidate.unit.first_line
-            worth, role = weights[ANY_LINE] * (cost + FOLD_COST / 2) / LINE_COST / (1 + down / 15), min(role, 1) ** 0.5
+            worth, role = (
+                weights[ANY_LINE] * (cost + FOLD_COST / 2) / LINE_COST / (1 + down / 15),
+                role if statement.role == "prose" else 1.0,
+            )
         return (worth * role + self.candidate.fields.get(statement.label, 0.0)) * self._section.scale
 
     @cached_property
@@ -145,7 +162,9 @@ class Showing:
         stretches: list[tuple[float, int, int]] = []
         for at, addition in enumerate(self.excerpt.additions):
             worth, cost, count = addition.worth, max(addition.cost, 1) + self._entry_cost * (at == 0), 1
-            while stretches and worth / cost > stretches[-1][0] / stretches[-1][1]:
+            # A unit comes with enough of what ran to be read, or not at all.
+            scrap = len(stretches) == 1 and stretches[0][1] < LEAST_SHOWN and self.excerpt.ran_in(addition)
+            while stretches and (scrap or worth / cost > stretches[-1][0] / stretches[-1][1]):
                 earlier = stretches.pop()
                 worth, cost, count = worth + earlier[0], cost + earlier[1], count + earlier[2]
             stretches.append((worth, cost, count))
@@ -161,9 +180,9 @@ class Showing:
             cost = max(additions[at].cost, 1) + self._entry_cost * (at == 0)
             yield Offer(self, at + 1, cost, self._densities[at], partial(self._offers_from, at + 1))
         if at == 1:
-            density = self._densities[0]
+            density = _tempered(self._densities[0])
             yield Offer((self, "heading"), 1, 8, density * 0.002)
-            yield Offer((self, "values"), 1, 0, density * 0.5, partial(self._call_offers, density))
+            yield Offer((self, "values"), 1, 0, density, partial(self._call_offers, density))
             if self.candidate.unit.id in self._section.pool.edges:
                 yield Offer((self, "needs"), 1, 12, density * 0.02)
 
@@ -172,7 +191,7 @@ class Showing:
             call = self.calls[at][1]
             plain = sum(_is_plain(value) for value in (call.result, *call.arguments.values()))
             offer = growing(
-                (self, at), density * 4 * (0.15 + min(plain, 3)) / (1 + 3 * at), partial(show_call, call), 24
+                (self, at), density * 6 * (0.15 + min(plain, 3)) / (1 + at) ** 3, partial(show_call, call), 24
             )
             more = offer.unlocks
             offer.unlocks = lambda: [*more(), *self._call_offers(density, at + 1)]
@@ -188,12 +207,18 @@ class Code:
         self.nested = {unit_id: frozenset(nested.get(unit_id, ())) for unit_id in pool.candidates}
         showings = (Showing(candidate, self) for candidate in candidates)
         self.showings = sorted(showings, key=lambda showing: -showing.worth)
-        self.scale = 100 / (sum(showing.worth for showing in self.showings) or 1)
+        known = [weight for each in self.showings for line, weight in each.weights.items() if line]
+        weights = known or [each.weights[ANY_LINE] for each in self.showings] or [1.0]
+        self.scale = USUAL_DENSITY * LINE_COST / statistics.median(weights)
 
     def offers(self) -> Iterator[Offer]:
-        yield from (showing.offer() for showing in self.showings)
-        if self.showings:
-            yield self._names(1)
+        """Code is ranked against code. Against the other sections, it counts for less the more of it there is."""
+        spent = 0
+        names = [self._names(1)] if self.showings else []
+        for offer in best_first([*(showing.offer() for showing in self.showings), *names]):
+            offer.density = min(offer.density, PACE / (spent + 400))
+            spent += offer.cost
+            yield offer
 
     def fill(self, document: Document, choice: Choice) -> None:
         shown = [showing for showing in self.showings if showing in choice]
@@ -213,14 +238,20 @@ class Code:
         omitted.tokens += LINE_COST * (omitted.lines + sum(unit.last_line - unit.first_line + 2 for unit in left))
 
     def explain(self, document: Document) -> Iterator[str]:
+        total = sum(showing.worth for showing in self.showings)
         for showing in self.showings:
             unit_id = showing.candidate.unit.id
             shown = document.context_pool.get(unit_id)
             level = shown.level if shown else "name" if unit_id in document.omitted.names else "left out"
-            yield printable(f"{level:9} {showing.worth * self.scale:5.1f}%  {unit_id}: {showing.reasons()}")
+            yield printable(f"{level:9} {showing.worth / total:6.1%}  {unit_id}: {showing.reasons()}")
 
     def _names(self, count: int) -> Offer:
-        return Offer("names", count, 10, 0.02 / count**1.5, lambda: [self._names(count + 1)] * (count < NAMES_SHOWN))
+        return Offer("names", count, 10, 0.03 / count**1.5, lambda: [self._names(count + 1)] * (count < NAMES_SHOWN))
+
+
+def _tempered(density: float) -> float:
+    """What goes with a very suspect line, such as its comment, must not crowd out all the lines that are less so."""
+    return min(density, math.sqrt(density * USUAL_DENSITY))
 
 
 def _is_plain(value: object) -> bool:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from renderers.document import Document, SideEffect
 from tracer.outcomes import is_routine
 from whatran.assembler.candidates import Pool
-from whatran.assembler.fitting import Choice, Offer
+from whatran.assembler.fitting import Choice, Offer, best_first
 from whatran.assembler.wording import clip, rough_tokens
 
 WORTH = {"observed": 3.0, "possible": 0.8}
@@ -22,6 +22,9 @@ class Effects:
         self.effects = sorted([*observed, *self._possible(observed)], key=lambda effect: effect.trigger_step)
 
     def offers(self) -> Iterator[Offer]:
+        return best_first(self._each_offer())
+
+    def _each_offer(self) -> Iterator[Offer]:
         seen: Counter[str] = Counter()
         for effect in sorted(self.effects, key=lambda effect: self.scope.distance(effect.trigger_step)):
             seen.update((effect.identifier, effect.certainty))

@@ -74,6 +74,9 @@ class Excerpt:
             self._cuts[count] = self._cut(shown, whole=count >= len(self.additions))
         return self._cuts[count]
 
+    def ran_in(self, addition: Addition) -> bool:
+        return any(each.role in ("plain", "decision") and self.has_run(each) for each in addition.statements[:1])
+
     def has_run(self, statement: Statement) -> bool:
         return not self.ran.isdisjoint(statement.whole or statement.lines)
 
@@ -102,7 +105,7 @@ class Excerpt:
         rows += self._fold(hidden, shown)
         numbers = {row for row in rows if isinstance(row, int)}
         missing = [each for each in self.statements if each.first not in numbers and each.role != "elsewhere"]
-        body = [each for each in self.statements if each.role in ("plain", "condition", "clause")]
+        body = [each for each in self.statements if each.role in ("plain", "decision", "trivial", "clause")]
         level: Level = "key"
         if not missing:
             level = "whole"
@@ -125,7 +128,7 @@ class Excerpt:
         ran = [self.has_run(statement) for statement in hidden]
         if names := [statement.label for statement in hidden if statement.role == "elsewhere"]:
             what = f" define {', '.join(names[:6])}" + f" and {len(names) - 6} more" * (len(names) > 6)
-        elif len(hidden) == 1 and (ran[0] or not self.ran) and self._cost(hidden[0]) <= FOLD_COST:
+        elif len(hidden) == 1 and (ran[0] or not self.ran) and self._cost(hidden[0]) <= FOLD_COST + 3:
             return hidden[0].lines
         else:
             what = "" if not self.ran else " ran" if all(ran) else " partly ran" if any(ran) else " not run"

@@ -10,12 +10,12 @@ from renderers.document import Fact
 from renderers.templating import counted
 from tracer.records import Event, Failure, Frame, Payload, Step
 from whatran.assembler.candidates import chain
+from whatran.assembler.scope import is_write
 from whatran.assembler.wording import clip, short_name, show, show_failure, show_named, show_place, show_sql
 
 EVENT_WORTH = {"note": 1.5, "tool": 1.5, "http": 1.0, "job": 1.0, "mail": 1.0, "exception": 0.4, "template": 0.15}
 USUAL_WORTH = 0.3
 ALARMS = ("WARNING", "ERROR", "CRITICAL")
-WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE")
 TELLING_HEADERS = ("location", "www-authenticate", "retry-after", "allow")
 
 BOILERPLATE = frozenset(
@@ -62,7 +62,7 @@ def items(step: Step, is_news: Callable[[str, str], bool]) -> Iterator[Item]:
     yield from _failure(step.background_failure, "background task raised", 2.0)
     if step.cuts:
         cuts = ", ".join(f"{count} {what}" for what, count in step.cuts.items())
-        yield Item("not recorded", 0.3, partial(clip, cuts))
+        yield Item("not recorded", 0.1, partial(clip, cuts))
 
 
 def show_event(event: Event, limit: int) -> str:
@@ -133,16 +133,18 @@ def _events(events: list[Event]) -> Iterator[Item]:
 
 
 def _worth(event: Event) -> float:
-    if (event.failure and event.kind != "exception") or (event.kind == "log" and event.label in ALARMS):
+    if event.kind == "log" and event.label in ALARMS:
+        return 0.8 if event.failure else 3.0
+    if event.failure and event.kind != "exception":
         return 3.0
-    if event.kind == "sql" and event.text.lstrip()[:7].upper().startswith(WRITES):
+    if is_write(event):
         return 2.0
     return EVENT_WORTH.get(event.kind, USUAL_WORTH)
 
 
 def _failure(failure: Failure | None, verb: str, worth: float) -> Iterator[Item]:
     if failure:
-        yield Item(verb, worth / 2, partial(show_failure, failure))
+        yield Item(verb, worth / 4, partial(show_failure, failure))  # a finding is likely to say it too
         yield from _details(failure, worth)
 
 
@@ -153,13 +155,13 @@ def _details(failure: Failure, worth: float) -> Iterator[Item]:
         role.update({id(member): "group member" for member in current.group})
         role[id(current.cause)] = "while handling" if current.cause_is_context else "caused by"
         if current is not failure:
-            yield Item(role[id(current)], worth / place, partial(show_failure, current))
+            yield Item(role[id(current)], worth / place / 4, partial(show_failure, current))
         for invalid in current.invalid:
             text = f"{invalid.field}: {invalid.problem}, got {show(invalid.input)}"
             yield Item("invalid", worth / place / 4, partial(clip, text))
         if current.frames:
             kind = f"traceback less {current.frames_cut} frames" if current.frames_cut else "traceback"
-            yield from _stack(current.frames, kind, worth / place)
+            yield from _stack(current.frames, kind, worth / place**2)
 
 
 def _stack(frames: list[Frame], kind: str, worth: float) -> Iterator[Item]:

@@ -9,14 +9,17 @@ from renderers.document import Document, Finding
 from tracer.records import Event, Failure, Frame, Place, Step
 from whatran.assembler.candidates import Pool, chain
 from whatran.assembler.facts import show_event
-from whatran.assembler.fitting import Choice, Offer, growing
+from whatran.assembler.fitting import Choice, Offer, best_first, growing
 from whatran.assembler.provenance import first_appearance, suspects
+from whatran.assembler.scope import broke_off
 from whatran.assembler.wording import clip, short_name, show, show_failure, show_named, show_sql
 
 MANY_QUERIES = 5
 SLOW_MS = 200
 OF_A_KIND = 3
 """No more findings of one kind are made. The timeline has the rest."""
+PROTOCOL = re.compile(r"^AttributeError.*'__\w+__'$")
+"""An exception that only answers a library's question."""
 NAME = re.compile(r"[^\W\d]\w*")
 
 
@@ -85,6 +88,10 @@ class Observer:
             worth = 3 if self.step.status else 30  # a stream that has answered may be meant to stay open
             yield self.lead("unfinished", worth, summary, evidence, frame.place if frame else None, "waits here")
 
+    def unanswered(self) -> Iterator[Lead]:
+        if broke_off(self.step):
+            yield self.lead("unanswered", 20, f"Step {self.number} ended without a response", [])
+
     def swallowed(self) -> Iterator[Lead]:
         reported = {(each.type, each.message) for each in chain(self.step.failure)}
         for event in self.step.events:
@@ -92,6 +99,7 @@ class Observer:
                 event.kind == "exception"
                 and (failure := event.failure)
                 and (failure.type, failure.message) not in reported
+                and not PROTOCOL.search(show_failure(failure))
             ):
                 frame = _innermost(failure)
                 evidence = [f"Raised in {self.quote(frame.place)}"] if frame else []
@@ -99,7 +107,7 @@ class Observer:
                     evidence.append(f"Caught in {self.where(event.place)}")
                 summary = f"Step {self.number} caught {show_failure(failure)}"
                 place = frame.place if frame else event.place
-                yield self.lead("swallowed", 3, summary, evidence, place, f"raised {failure.type} (caught)")
+                yield self.lead("swallowed", 1.5, summary, evidence, place, f"raised {failure.type} (caught)")
 
     def failed_calls(self) -> Iterator[Lead]:
         for event in self.step.events:
@@ -146,7 +154,7 @@ class Observer:
     def lead(
         self, kind: str, worth: float, summary: str, evidence: list[str], place: Place | None = None, remark: str = ""
     ) -> Lead:
-        worth *= self.pool.scope.relevance(self.number)
+        worth *= self.pool.scope.relevance(self.number) ** (1.5 if self.pool.scope.subject else 0.5)
         unit = self.pool.name(self.number, place) if place else None
         return Lead(kind, worth, self.number, summary, evidence, place, clip(remark, 80), unit and clip(unit, 200))
 
@@ -171,6 +179,7 @@ LOOKS: tuple[Callable[[Observer], Iterator[Lead]], ...] = (
     Observer.exception,
     Observer.validation,
     Observer.unfinished,
+    Observer.unanswered,
     Observer.suspect_value,
     Observer.failed_calls,
     Observer.swallowed,
@@ -202,7 +211,7 @@ class Findings:
         self.leads = leads
 
     def offers(self) -> Iterator[Offer]:
-        return (growing(lead, lead.worth, lead.text, 160, 6) for lead in self.leads)
+        return best_first(growing(lead, lead.worth, lead.text, 200, 6) for lead in self.leads)
 
     def fill(self, document: Document, choice: Choice) -> None:
         document.findings = [lead.finding(choice[lead]) for lead in self.leads if lead in choice]
@@ -210,7 +219,7 @@ class Findings:
 
 
 def _is_eventful(step: Step) -> bool:
-    return bool(step.failure or step.background_failure or step.events or step.state == "unfinished")
+    return bool(step.failure or step.background_failure or step.events or step.state == "unfinished" or not step.status)
 
 
 def _origin(failure: Failure) -> Failure:

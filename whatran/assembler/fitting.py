@@ -33,7 +33,7 @@ class Offer:
     amount: int
     cost: int
     density: float
-    """Its worth per token. The code of a session is worth 100 in all."""
+    """Its worth per token. The body of the subject's request has about 0.1."""
     unlocks: Callable[[], Iterable["Offer"]] = tuple
     """The offers that make sense only after this one. They are worked out only if it is reached."""
     after: "Offer | None" = field(default=None, repr=False)
@@ -48,7 +48,9 @@ def growing(part: object, worth: float, text: Callable[[int], str], limit: int, 
             return Offer(part, UNLIMITED, max(1, rough_tokens(shown) + overhead - paid), density)
         size = rough_tokens(shown) + overhead
         more = limit + max(60, limit // 8)
-        return Offer(part, limit, max(1, size - paid), density, lambda: [offer(more, first * 20 / more, size)])
+        return Offer(
+            part, limit, max(1, size - paid), density, lambda: [offer(more, min(first, 0.02) * 30 / more, size)]
+        )
 
     whole = text(UNLIMITED)
     first = worth / (rough_tokens(text(limit)) + overhead)
@@ -58,11 +60,12 @@ def growing(part: object, worth: float, text: Callable[[int], str], limit: int, 
 class Ranking:
     """The offers in order, worked out as far as anyone has asked."""
 
-    def __init__(self, offers: Iterable[Offer]) -> None:
+    def __init__(self, streams: Iterable[Iterable[Offer]]) -> None:
+        """Each stream is in order already."""
         self.offers: list[Offer] = []
         self.totals = [0]
         """The rough cost of the first so many offers."""
-        self._rest = _best_first(offers)
+        self._rest = iter(heapq.merge(*streams, key=lambda offer: -offer.density))
 
     def reach(self, cost: float) -> int:
         """How many offers it takes to spend `cost`; all of them, if they cost less."""
@@ -108,7 +111,8 @@ def fit(ranking: Ranking, compose: Callable[[Choice, bool], Document], budget: i
     return _recounted(_topped_up(best, ranking.offers[:taken], rest, measured, budget), tokenizer)
 
 
-def _best_first(offers: Iterable[Offer]) -> Iterator[Offer]:
+def best_first(offers: Iterable[Offer]) -> Iterator[Offer]:
+    """These offers and all that they unlock."""
     arrival = itertools.count()
     heap = [(-offer.density, next(arrival), offer) for offer in offers]
     heapq.heapify(heap)

@@ -1,6 +1,7 @@
 """Which steps of a session a document covers, and which of them it is about."""
 
 import difflib
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,8 +13,9 @@ from msgspec.structs import replace
 from indexer import Index
 from tracer.errors import WhatranError
 from tracer.outcomes import Severity, is_routine, severity
-from tracer.records import Session, Step
+from tracer.records import Event, Session, Step
 
+WRITE = re.compile(r"(?i)\s*(?:INSERT|UPDATE|DELETE|MERGE|REPLACE)\b")
 VISIT_GAP = 30 * 60
 SAMPLE_SIZE = 60
 SAMPLES_OF_A_KIND = 2
@@ -33,6 +35,7 @@ class Scope:
 
     in_full: bool = False
     """Even the headers that every client and server sends are wanted."""
+    _relevance: dict[int, float] = field(default_factory=dict, init=False)
 
     @cached_property
     def alike(self) -> list[list[int]]:
@@ -56,6 +59,11 @@ class Scope:
 
     def relevance(self, number: int) -> float:
         """How much a step matters beside the subject, which has 1."""
+        if number not in self._relevance:
+            self._relevance[number] = self._weigh(number)
+        return self._relevance[number]
+
+    def _weigh(self, number: int) -> float:
         step = self.steps[number]
         if number == self.subject:
             return 1.0
@@ -139,8 +147,18 @@ def likeness(step: Step) -> Likeness:
     return step.method, step.route or step.path, step.status, step.state, step.failure.type if step.failure else ""
 
 
+def broke_off(step: Step) -> bool:
+    """Whether a request was left without a response, although nothing raised and the client stayed."""
+    return bool(step.id) and step.kind == "http" and step.state == "finished" and not step.status and not step.failure
+
+
 def writes(step: Step) -> bool:
-    return step.method not in ("GET", "HEAD", "OPTIONS")
+    """Whether it changed what later steps see, or was meant to: a write that went missing is a bug too."""
+    return step.method not in ("GET", "HEAD", "OPTIONS") or any(map(is_write, step.events))
+
+
+def is_write(event: Event) -> bool:
+    return event.kind == "sql" and WRITE.match(event.text) is not None
 
 
 def _mark_time(session: Session, label: str) -> float:

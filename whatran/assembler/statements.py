@@ -4,6 +4,7 @@ import ast
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, TypeAlias
 
 from indexer import Unit
@@ -12,8 +13,10 @@ LONGEST = 6
 """A statement of more lines is cut into pieces, so that it can be shown in part."""
 PIECE = 4
 
-Role: TypeAlias = Literal["signature", "decorator", "prose", "condition", "clause", "plain", "elsewhere"]
-"""Prose is a docstring or a comment. A clause is a line such as `else:`. Elsewhere is a unit of its own."""
+Role: TypeAlias = Literal["signature", "decorator", "prose", "clause", "plain", "decision", "trivial", "elsewhere"]
+"""Prose is a docstring or a comment. A clause is a line such as `else:`. A trivial statement, such as an import or
+`items = []`, has little that can be wrong. Elsewhere is a unit of its own.
+"""
 Definition: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
@@ -86,19 +89,20 @@ class _Splitter:
             if isinstance(node, Definition) and (in_class or first in self.elsewhere):
                 self.add(first, last, "elsewhere", parent, node.name)
             elif isinstance(node, ast.Match):
-                head = self.add(first, self.head_end(first, node.cases[0].pattern), "condition", parent)
+                head = self.add(first, self.head_end(first, node.cases[0].pattern), "plain", parent)
                 for case in node.cases:
-                    self.clause(case.body, head, "condition")
+                    self.clause(case.body, head, "plain")
             elif isinstance(body := getattr(node, "body", None), list):
                 self.compound(node, body, first, parent)
             elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant) and node.value.value is not ...:
                 self.add(first, last, "prose", parent)
             else:
-                self.add(first, last, "plain", parent, _target(node))
+                self.add(first, last, _role(node), parent, _target(node))
 
     def compound(self, node: ast.stmt, body: list[ast.stmt], first: int, parent: Statement | None) -> None:
-        role: Role = "condition" if isinstance(node, ast.If | ast.While) else "plain"
-        head = self.add(first, self.head_end(first, body[0]), "clause" if isinstance(node, ast.Try) else role, parent)
+        head = self.add(
+            first, self.head_end(first, body[0]), "clause" if isinstance(node, ast.Try) else _role(node), parent
+        )
         self.block(body, head)
         for handler in getattr(node, "handlers", ()):
             self.clause(handler.body, head, "clause")
@@ -153,8 +157,10 @@ class _Splitter:
 
 
 def _pieces(first: int, last: int, parent: Statement | None, whole: range, role: Role = "plain") -> Iterator[Statement]:
-    for start in range(first, last + 1, PIECE):
-        yield Statement(start, min(start + PIECE - 1, last), role, parent, whole=whole)
+    # A few closing brackets are no piece of their own.
+    starts = range(first, max(last - 1, first + 1), PIECE) if first <= last else ()
+    for start, following in pairwise([*starts, last + 1]):
+        yield Statement(start, following - 1, role, parent, whole=whole)
 
 
 def _short_signature(node: Definition) -> str:
@@ -166,6 +172,16 @@ def _short_signature(node: Definition) -> str:
     names += [argument.arg for argument in given.kwonlyargs] + ([f"**{given.kwarg.arg}"] if given.kwarg else [])
     shown = names if len(names) <= 8 else [*names[:6], "..."]
     return f"{'async ' * isinstance(node, ast.AsyncFunctionDef)}def {node.name}({', '.join(shown)}):"
+
+
+def _role(node: ast.stmt) -> Role:
+    value = getattr(node, "value", None)
+    if isinstance(node, ast.If | ast.While) or isinstance(value, ast.Compare | ast.BoolOp | ast.IfExp | ast.UnaryOp):
+        return "decision"
+    if isinstance(node, ast.Assign | ast.AnnAssign):
+        empty = (isinstance(value, ast.List) and not value.elts) or (isinstance(value, ast.Dict) and not value.keys)
+        return "trivial" if empty or isinstance(value, ast.Constant) else "plain"
+    return "trivial" if isinstance(node, ast.Import | ast.ImportFrom | ast.Pass | ast.Global) else "plain"
 
 
 def _target(node: ast.stmt) -> str:

@@ -12,11 +12,11 @@ from tracer.outcomes import Severity, severity
 from tracer.records import Step
 from whatran.assembler.candidates import Pool
 from whatran.assembler.facts import Item, is_boilerplate, items, show_headers
-from whatran.assembler.fitting import Choice, Offer, growing
+from whatran.assembler.fitting import Choice, Offer, best_first, growing
 from whatran.assembler.focus import Focus
 from whatran.assembler.wording import clip
 
-STEP_WORTH = 6.0
+STEP_WORTH = 8.0
 STEP_COST = 24
 FACT_COST = 25
 PATH_LIMIT = 80
@@ -31,6 +31,9 @@ class Timeline:
         self._reach: dict[frozenset[str], set[str]] = {}
 
     def offers(self) -> Iterator[Offer]:
+        return best_first(self._first_offers())
+
+    def _first_offers(self) -> Iterator[Offer]:
         for rank, group in enumerate(self.scope.alike):
             number = group[0]
             # Among hundreds of kinds of step, the timeline must still leave room for code.
