@@ -42,11 +42,10 @@ files = [str(file.resolve()) for file in pathlib.Path().rglob("*.py")]
 assert RepoMap(root=".", main_model=Model(), io=InputOutput(pretty=False)).get_repo_map([], files)
 """
 GROWTH = """
-import pathlib, resource, time
+import os, pathlib, resource
 from indexer import Index
-began = time.perf_counter()
 Index([pathlib.Path()], pathlib.Path()).refresh()
-print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+print(sum(os.times()[:4]), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 """
 AN_HOUR = 3600
 
@@ -149,7 +148,7 @@ def _growth(package: str) -> None:
             figures = [lines, *map(float, _run(Path(folder), sys.executable, "-P", "-c", GROWTH).split())]
         first = first or figures
         rows.append([f"{lines:,}", *(f"{now / then:.1f}x" for now, then in zip(figures, first, strict=True))])
-    table("Growth", ["lines", "code", "cold time", "peak memory"], rows)
+    table("Growth", ["lines", "code", "CPU time, workers included", "peak memory"], rows)
 
 
 if __name__ == "__main__":

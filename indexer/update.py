@@ -43,6 +43,7 @@ def update(database: sqlite3.Connection, changes: Changes, progress: Progress) -
         for done, file in enumerate(fresh + stale, 1):
             _link(database, file, resolver)
             progress(len(fresh) + done, 2 * len(fresh) + len(stale))
+        del resolver  # before the collector is back, which would first walk all that it remembers
         storage.add_indexes(database, storage.LINK_INDEXES)
 
 

@@ -78,4 +78,4 @@ def _guess(is_guess: bool) -> str:
 
 
 def _table(header: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> str:
-    return table({name: [printable(row[n]) for row in rows] for n, name in enumerate(header)}, right=set())
+    return table({name: [printable(row[n]) for row in rows] for n, name in enumerate(header)}, right=set(), fit=False)
