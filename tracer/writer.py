@@ -72,6 +72,10 @@ class Writer:
         if self._asleep:
             self._start()
 
+    def discard(self, pending: Pending) -> None:
+        """Forget a step that has begun, and is not to be recorded after all."""
+        self._open.pop(id(pending), None)
+
     def flush(self, timeout: float = 5.0, *, exiting: bool = False) -> bool:
         """True once every finished step is stored; False on timeout, or if one was dropped since the last call."""
         deadline, stored = time.monotonic() + timeout, True

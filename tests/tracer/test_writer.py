@@ -124,6 +124,14 @@ def test_a_young_open_step_is_not_written(sessions):
     recorder.finish(young)
 
 
+def test_a_discarded_step_is_not_written_even_at_exit(sessions):
+    recorder, unwanted = writer(sessions.store), Pending(step(state="unfinished"), age=-3600)
+    recorder.begin(unwanted)
+    recorder.discard(unwanted)
+    assert recorder.flush(60, exiting=True)
+    assert sessions.list() == []
+
+
 def test_an_idle_writers_threads_end_and_come_back(sessions, monkeypatch):
     monkeypatch.setattr(writer_module, "IDLE_AFTER", 0.05)
     recorder, others = writer(sessions.store), set(threading.enumerate())

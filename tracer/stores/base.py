@@ -4,6 +4,7 @@ Under its key, a session has one *head*, which is replaced at every change, and 
 only ever added or dropped. Writing steps by the page is what makes them cheap.
 """
 
+import os
 import shlex
 import time
 from abc import ABC, abstractmethod
@@ -153,8 +154,10 @@ def positions(cursor: str, count: int = 1) -> list[int]:
 
 
 def denied(path: object) -> StoreError:
+    cause = f"No permission to open {path}. A store is private to the user who recorded it: run as that user, or"
+    if os.name == "nt":
+        return StoreError(f"{cause} grant yourself access to its folder.")
     return StoreError(
-        f"No permission to open {path}. A store is private to the user who recorded it: run as that user, or take it "
-        f'and its folder over with `sudo chown -R "$(id -u)" {shlex.quote(str(path))}`. '
+        f'{cause} take it and its folder over with `sudo chown -R "$(id -u)" {shlex.quote(str(path))}`. '
         'Start a container with `--user "$(id -u):$(id -g)"`, so that its files are yours.'
     )

@@ -2,8 +2,11 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -20,6 +23,9 @@ PAGE = re.compile(r"(\d{12})\.jsonl")
 WRITE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
 OWN_FILES = {"store": "whatran.json", "catalog": "whatran.catalog"}
 """Named so as not to meet a user's own files in the same folder."""
+RETRIES = 100 if os.name == "nt" else 0
+
+Result = TypeVar("Result")
 
 
 class FileStore(BlobStore):
@@ -53,8 +59,7 @@ class FileStore(BlobStore):
 
     def _get(self, name: str) -> bytes | None:
         try:
-            with open(self._path(name), "rb", buffering=0) as file:
-                return file.read()
+            return _when_free(Path(self._path(name)).read_bytes)
         except FileNotFoundError:
             return None
         except OSError as error:
@@ -77,11 +82,11 @@ class FileStore(BlobStore):
         finally:
             os.close(file)
         if atomic:
-            os.replace(target, path)
+            _when_free(lambda: os.replace(target, path))
 
     def _delete(self, name: str) -> None:
         with suppress(FileNotFoundError):
-            os.unlink(self._path(name))
+            _when_free(lambda: os.unlink(self._path(name)))
 
     def _list(self, name: str) -> list[str]:
         try:
@@ -117,3 +122,12 @@ class FileStore(BlobStore):
             for name in () if listed else self._list("sources"):
                 if DIGEST.fullmatch(name.removesuffix(".new")):
                     self._delete(f"sources/{name}")
+
+
+def _when_free(action: Callable[[], Result]) -> Result:
+    """Windows refuses to replace or delete a file for as long as a reader has it open, and the other way round."""
+    for _ in range(RETRIES):
+        with suppress(PermissionError):
+            return action()
+        time.sleep(0.005)
+    return action()

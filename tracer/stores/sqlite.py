@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from tracer.errors import SettingError
 from tracer.project import STATE_FOLDER
@@ -79,7 +80,9 @@ class SqliteStore(SqlStore):
             # A reader needs side files. Where it can't make them and no writer has, all the data is in the one file.
             writable = _may(path, os.W_OK) and _may(path.parent, os.W_OK)
             self._frozen = not (create or writable or Path(f"{path}-wal").exists())
-            target = path.as_uri() + ("?immutable=1" if self._frozen else "?mode=rw")
+            # Not `as_uri`, which makes a Windows share's server the URI's host, and SQLite refuses that.
+            rooted = quote(os.fsencode("/" + path.as_posix().removeprefix("/")), safe="/:")
+            target = f"file://{rooted}?{'immutable=1' if self._frozen else 'mode=rw'}"
         self._file, self._has_tables = self._identity(), False
         # `Connection`, since the probe that records the app's queries replaces `connect`.
         self._db = db = sqlite3.Connection(

@@ -1,6 +1,7 @@
 """Stores that are down, hung, full, read-only, damaged or forgetful."""
 
 import logging
+import os
 import shutil
 import sqlite3
 import threading
@@ -243,6 +244,20 @@ def test_a_stray_line_is_counted_and_pushes_no_step_out(url, sessions, project):
     page.write_bytes(page.read_bytes().replace(b"\n", b'\n{"torn\n', 1))
     record(url, step(path="/2"))
     assert (paths(sessions.load()), sessions.load().losses) == (["/0", "/1", "/2"], Losses(corrupt=1))
+
+
+@only("file")
+def test_a_file_that_is_in_use_for_a_moment_is_waited_for(url, sessions, monkeypatch):
+    replace, in_use = os.replace, [PermissionError()] * 3
+
+    def as_on_windows(source, target):
+        if in_use:
+            raise in_use.pop()
+        replace(source, target)
+
+    monkeypatch.setattr("tracer.stores.files.RETRIES", 5)
+    monkeypatch.setattr(os, "replace", as_on_windows)
+    assert (sessions.add(whatran.Session("s", "demo", "", [step()])), in_use) == (1, [])
 
 
 def test_a_file_that_is_no_database_is_named_and_left_alone(project):

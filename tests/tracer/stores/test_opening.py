@@ -120,6 +120,15 @@ def test_reading_creates_nothing_and_writing_only_private_files(url, sessions, p
     assert {path.stat().st_mode & 0o077 for path in [project / "kept", *(project / "kept").rglob("*")]} == {0}
 
 
+def test_a_path_may_hold_what_means_something_in_a_url(project):
+    folder = project / "50% #1 é"
+    for url in (f"sqlite:///{folder}/s.db", folder.as_uri()):
+        record(url, step(path="/kept"))
+        with whatran.Sessions(url) as sessions:
+            assert paths(sessions.load()) == ["/kept"]
+    assert {"s.db", "steps"} <= {path.name for path in folder.iterdir()}
+
+
 def test_the_default_store_is_in_a_folder_that_git_ignores(project):
     with whatran.Sessions() as sessions:
         record(sessions.store, step())
