@@ -4,12 +4,13 @@ import logging
 import os
 import re
 import sys
+import weakref
 from collections.abc import Callable, Iterable
 from datetime import timedelta
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tracer.asgi import frameworks
+from tracer.asgi import frameworks, nesting, shutdown
 from tracer.asgi.admission import COOKIE, Admission
 from tracer.asgi.request import Request
 from tracer.asgi.routing import scopes_in
@@ -20,9 +21,11 @@ from tracer.recording import current
 from tracer.records import Detail
 from tracer.settings import Settings
 from tracer.stores import Store
-from tracer.writer import flush
 
 logger = logging.getLogger("whatran")
+
+_admissions: weakref.WeakKeyDictionary[Recorder, Admission] = weakref.WeakKeyDictionary()
+"""Litestar builds a middleware for each route, and what is logged once must be so for them all."""
 
 
 class SessionTracer:
@@ -70,10 +73,11 @@ class SessionTracer:
         if not settings.enabled:
             return
         self._recorder = recorder = Recorder.shared(settings)
-        self._admission = Admission(settings, recorder.rules)
-        frameworks.install()
-        if not recorder.is_announced:
-            recorder.is_announced = True
+        self._admission = _admissions.get(recorder)
+        if self._admission is None:
+            self._admission = _admissions[recorder] = Admission(settings, recorder.rules)
+            frameworks.install()
+            shutdown.install()
             flag = " --store URL" if settings.origins["store"] == "argument" else ""
             # A warning, because servers show no lower level unless told to, and nobody should miss this.
             logger.warning(
@@ -86,21 +90,30 @@ class SessionTracer:
         if self._admission is None or (kind != "http" and kind != "websocket"):
             return await self._pass_on(scope, receive, send)
         outer = current.get()
-        if outer is not None and _is_recording(outer, scope):
-            return await self.app(scope, receive, send)
-        if type(scope.get("headers")) is not list and not _list_headers(scope):
-            return await self.app(scope, receive, send)
-        session, grouping, new_cookie = self._admission.ticket(scope)
-        if new_cookie:
-            send = _setting_cookie(send, new_cookie, scope)
-        if session is None:
+        request = None
+        try:
+            if outer is not None and isinstance(outer, Request) and nesting.is_recording(outer, scope):
+                nesting.impose(outer, scope, self._recorder, self._admission)
+                outer = None
+            else:
+                if type(scope["headers"]) is not list and not isinstance(scope["headers"], tuple):
+                    scope["headers"] = list(scope["headers"])  # ASGI allows any iterable, which reading could use up
+                session, grouping, new_cookie = self._admission.ticket(scope)
+                if new_cookie:
+                    send = _setting_cookie(send, new_cookie, scope)
+                if session is not None:
+                    request = Request(self._recorder, session, grouping, scope, receive, send)
+        except Exception as error:
+            self._admission.pass_over(f"reading its scope raised {type(error).__name__}", once="fault")
+        if request is None:
+            if outer is None:
+                return await self.app(scope, receive, send)
             # A server may carry a context over from the previous request on the connection.
             current.set(None)
             try:
                 return await self.app(scope, receive, send)
             finally:
                 current.set(outer)
-        request = Request(self._recorder, session, grouping, scope, receive, send)
         token = current.set(request)
         request.open()
         try:
@@ -122,32 +135,9 @@ class SessionTracer:
                 raise self._mistake
             logger.error("whatran is not recording: %s", self._mistake)
             self._mistake = None
-        if scope["type"] != "lifespan" or self._admission is None:
-            return await self.app(scope, receive, send)
-
-        async def send_once_flushed(message: Message) -> None:
-            # After this, uvicorn ends its process with the signal that it caught, which skips `atexit`.
-            if message["type"].startswith("lifespan.shutdown."):
-                flush()  # it blocks the loop, which has nothing left to serve
-            await send(message)
-
-        return await self.app(scope, receive, send_once_flushed)
-
-
-def _is_recording(outer: object, scope: Scope) -> bool:
-    """Whether a tracer further out has this request already, as opposed to one that the app makes to itself."""
-    if not isinstance(outer, Request) or outer.closed or outer.step.status is not None:
-        return False
-    ours = outer.scope
-    is_same_client = ours.get("client") == scope.get("client") and ours.get("method") == scope.get("method")
-    return ours is scope or (is_same_client and outer.step.path.rstrip("/").endswith(scope["path"].rstrip("/")))
-
-
-def _list_headers(scope: Scope) -> bool:
-    """ASGI allows any iterable, which reading could use up. Returns whether the scope has headers at all."""
-    if "headers" in scope and not isinstance(scope["headers"], tuple):
-        scope["headers"] = list(scope["headers"])
-    return "headers" in scope
+        if scope["type"] == "lifespan" and self._admission is not None:
+            send = shutdown.flushing_at_shutdown(send)
+        return await self.app(scope, receive, send)
 
 
 def _setting_cookie(send: Send, value: str, scope: Scope) -> Send:

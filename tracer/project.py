@@ -4,12 +4,31 @@ import importlib.util
 import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from os.path import exists, expanduser, isfile
 from pathlib import Path
 from typing import Any
+
+import msgspec
+from msgspec import Struct, field
 
 from tracer.errors import SettingError
 
 STATE_FOLDER = ".whatran"
+
+
+class _Metadata(Struct):
+    name: str = ""
+
+
+class _Tools(Struct):
+    whatran: dict[str, Any] = {}
+
+
+class _Config(Struct):
+    """What we read of pyproject.toml."""
+
+    project: _Metadata = field(default_factory=_Metadata)
+    tool: _Tools = field(default_factory=_Tools)
 
 
 @dataclass(frozen=True)
@@ -22,23 +41,25 @@ class Project:
     @classmethod
     def find(cls) -> "Project":
         """The project around the working directory."""
-        here = Path.cwd().resolve()
-        marked = (f for f in (here, *here.parents) if (f / "pyproject.toml").is_file() or (f / ".git").exists())
+        try:
+            here = Path.cwd().resolve()
+        except OSError as error:
+            raise SettingError(f"Can't use the working directory: {error.strerror}. Change to the project's.") from None
+        marked = (f for f in (here, *here.parents) if isfile(f / "pyproject.toml") or exists(f / ".git"))
         root = next(marked, here)
         file = root / "pyproject.toml"
         try:
-            config = tomllib.loads(file.read_text("utf-8-sig")) if file.is_file() else {}
-        except (OSError, ValueError) as error:
+            config = msgspec.convert(tomllib.loads(file.read_text("utf-8-sig")) if isfile(file) else {}, _Config)
+        except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
             raise SettingError(f"Can't read {file}: {error}") from None
-        name = config.get("project", {}).get("name") or root.name or "app"
-        return cls(root, name, config.get("tool", {}).get("whatran", {}))
+        return cls(root, config.project.name or root.name or "app", config.tool.whatran)
 
     def code_roots(self, code: Iterable[str], base: Path) -> list[Path]:
         """The folders and files that `code` names, by path from `base` or by package name; with none, the default."""
         roots: list[Path] = []
         for entry in code:
-            path = base / Path(entry).expanduser()
-            if not (found := [path.resolve()] if path.exists() else _package_paths(entry)):
+            path = base / expanduser(entry)
+            if not (found := [path.resolve()] if exists(path) else _package_paths(entry)):
                 raise SettingError(f"code names {entry!r}, which is no folder in {base} and no installed package.")
             roots += found
         if roots:
@@ -62,11 +83,11 @@ def _package_paths(name: str) -> list[Path]:
     """Where a package or module is, found without importing it or its parents."""
     top, *rest = name.split(".")
     try:
-        spec = importlib.util.find_spec(top) if top.isidentifier() else None
+        spec = importlib.util.find_spec(top) if all(map(str.isidentifier, (top, *rest))) else None
     except ValueError:
         return []
     if spec is None:
         return []
     places = spec.submodule_search_locations or ([spec.origin] if spec.has_location and spec.origin else [])
     paths = (Path(place, *rest).resolve() for place in places)
-    return [found for path in paths for found in (path, path.with_suffix(".py"))[: 1 + bool(rest)] if found.exists()]
+    return [found for path in paths for found in (path, path.with_suffix(".py"))[: 1 + bool(rest)] if exists(found)]

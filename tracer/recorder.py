@@ -2,11 +2,12 @@
 
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import ClassVar, Literal
 
 from tracer import probes
+from tracer.asgi.secret_routes import SecretRoutes
 from tracer.capture import backend, threads
 from tracer.capture.code import AppCode, Function
 from tracer.capture.unwrap import layers
@@ -29,14 +30,15 @@ class Recorder:
         self.settings = settings
         self.project = settings.project
         self.detail = settings.detail
-        self.rules = Rules(extra=settings.redact)
+        self._redact = settings.redact
+        self.rules = Rules(extra=self._redact)
         self.code = AppCode(settings.code_roots())
         self.sources = Sources(self.rules)
         self.store = open_store(settings.store)
         self.writer = Writer(self.store, settings, self.sources.text)
         self.endpoints: dict[tuple[int, str], tuple[object, Function | Place | None]] = {}
         """By an endpoint's id and an HTTP method: the endpoint, kept alive, and the handler behind it."""
-        self.is_announced = False
+        self.secret_routes = SecretRoutes()
         if settings.enabled:
             backend.watch(self.code, lines=settings.detail == "full")
             threads.install()
@@ -55,6 +57,13 @@ class Recorder:
     def latest(cls) -> "Recorder":
         """The recorder for work outside a request: the middleware's if there is one, else by the settings alone."""
         return cls._latest or cls.shared(Settings.load())
+
+    def redact_too(self, extra: Iterable[object]) -> None:
+        """From now on, also mask these names and patterns."""
+        if new := [item for item in extra if item not in self._redact]:
+            self._redact += tuple(new)
+            self.rules = Rules(extra=self._redact)
+            self.sources.redact_again(self.rules, list(self.code.functions.values()))
 
     @contextmanager
     def work(

@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_origin
@@ -15,9 +16,10 @@ from tracer.project import STATE_FOLDER, Project
 from tracer.records import Detail
 
 Origin = Literal["argument", "environment", "pyproject.toml", "default"]
-Positive = Annotated[int, Meta(gt=0)]
+Positive = Annotated[int, Meta(gt=0, le=10**15)]
 Text = Annotated[str, Meta(min_length=1)]
 
+LONGEST_TTL = 36500 * 86400
 SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 SWITCHES = {"yes": True, "on": True, "no": False, "off": False}
 RELATIVE_SQLITE = re.compile(r"sqlite:///(?![/~]|[A-Za-z]:|:memory:)(.+)")
@@ -38,7 +40,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     """Names, patterns as text, or compiled patterns."""
     enabled: bool = True
     project: Text = "app"
-    ttl: Annotated[float, Meta(gt=0)] = 7 * 86400.0
+    ttl: Annotated[float, Meta(gt=0, le=LONGEST_TTL)] = 7 * 86400.0
     max_sessions: Positive = 1000
     max_steps: Positive = 1000
     max_bytes: Positive = 500_000_000
@@ -103,7 +105,7 @@ def _checked(name: str, value: object, origin: Origin) -> object:
         elif name == "ttl" and isinstance(value, str | timedelta):
             value = seconds(value) if isinstance(value, str) else value.total_seconds()
         return msgspec.convert(value, kind, strict=False)
-    except (ValueError, msgspec.ValidationError) as error:
+    except (ValueError, RecursionError, msgspec.MsgspecError) as error:
         choices = '; choose "requests", "calls" or "full"' if name == "detail" else ""
         raise SettingError(f"{_spelled(name, origin)} is wrong: {str(error).rstrip('.')}{choices}.") from None
 
@@ -112,14 +114,14 @@ def _as_list(value: object, *, split: bool) -> object:
     if split and isinstance(value, str):
         is_json = re.match(r'\[\s*["\]]', value)
         return msgspec.json.decode(value) if is_json else [part.strip() for part in value.split(",") if part.strip()]
-    items = value if isinstance(value, list | tuple | set | frozenset) else [value]
+    items = value if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping) else [value]
     return [os.fspath(item) if isinstance(item, os.PathLike) else item for item in items]
 
 
 def _refuse_unknown(given: dict[str, Any], origin: Origin) -> None:
     for name in given:
         if name not in TYPES:
-            close = difflib.get_close_matches(name, TYPES, n=1)
+            close = difflib.get_close_matches(name[:100], TYPES, n=1)
             hint = f"Did you mean {close[0]}?" if close else f"The settings are: {', '.join(TYPES)}."
             raise SettingError(f"{_spelled(name, origin)} is not a setting. {hint}")
 

@@ -1,10 +1,9 @@
-"""The texts of the files that ran, checked against the loaded code and redacted. Only the writer thread comes here."""
+"""The texts of the files that ran, checked against the loaded code and redacted. Only the writer thread reads them."""
 
 import hashlib
 import importlib.machinery
 import importlib.util
 import os
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from types import CodeType
 
-from tracer.capture.code import Function
+from tracer.capture.code import Function, loaded_modules
 from tracer.redaction import Rules
 
 LARGEST_FILE = 5_000_000
@@ -53,6 +52,12 @@ class Sources:
 
     def text(self, content_hash: str) -> str | None:
         return self._redacted.get(content_hash)
+
+    def redact_again(self, rules: Rules, functions: list[Function]) -> None:
+        """Have the files of these functions read again, under stricter rules."""
+        self._rules, self._texts = rules, {}
+        for function in functions:
+            function.version = None
 
     def files(self, functions: list[Function]) -> tuple[dict[str, str], list[str]]:
         """The hash of each file that these functions are in, and the files whose text doesn't match them."""
@@ -103,6 +108,5 @@ def _with_nested(code: CodeType) -> Iterator[CodeType]:
 
 def _is_rewritten(filename: str) -> bool:
     """Whether an import hook, such as pytest's, compiled something other than the file's text."""
-    namespaces = (vars(module) for module in list(sys.modules.values()) if type(module) is type(sys))
-    loaders = [names.get("__loader__") for names in namespaces if names.get("__file__") == filename]
+    loaders = [names.get("__loader__") for names in loaded_modules() if names.get("__file__") == filename]
     return any(type(loader) is not importlib.machinery.SourceFileLoader for loader in loaders)

@@ -1,10 +1,14 @@
 import importlib
+import os
 from datetime import timedelta
+from unittest import mock
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tracer.errors import SettingError
-from tracer.settings import Settings
+from tracer.settings import TYPES, Settings
 
 
 def configure(project, text):
@@ -62,3 +66,53 @@ def test_a_wrong_setting_names_its_place_and_cause(project, text, cause):
     configure(project, text)
     with pytest.raises(SettingError, match=cause):
         Settings.load().code_roots()
+
+
+@pytest.mark.parametrize("text", ["project = 3", "tool = []", "[tool]\nwhatran = 3", "[project]\nname = 3"])
+def test_a_pyproject_of_the_wrong_shape_is_named(project, text):
+    (project / "pyproject.toml").write_text(text)
+    with pytest.raises(SettingError, match=r"pyproject\.toml: Expected"):
+        Settings.load()
+
+
+def test_a_list_may_be_any_iterable(project):
+    assert Settings.load(exclude_paths=(f"/{name}" for name in "ab")).exclude_paths == ("/a", "/b")
+
+
+@pytest.mark.parametrize("ttl", [float("inf"), "9" * 400, "nan"])
+def test_a_ttl_that_no_store_could_keep_is_refused(project, ttl):
+    with pytest.raises(SettingError, match="ttl is wrong"):
+        Settings.load(ttl=ttl)
+
+
+fragments = st.sampled_from(['["', '"]', "~x", "json.", "..", "sqlite:///", "7d", "1e999", "on", *",/\\.-"])
+texts = st.lists(fragments | st.text(st.characters(exclude_characters="\0", codec="utf-8"), max_size=3)).map("".join)
+anything = st.recursive(
+    texts | st.text(st.characters()) | st.binary() | st.integers() | st.floats() | st.booleans() | st.timedeltas(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(texts, inner, max_size=2),
+    max_leaves=4,
+)
+
+
+def is_taken_or_explained(**arguments):
+    try:
+        return bool(Settings.load(**arguments).code_roots())
+    except SettingError as error:
+        return "code names" in str(error) or "is wrong" in str(error)
+
+
+@pytest.mark.parametrize("name", TYPES)
+def test_any_value_is_taken_or_refused_with_its_cause(project, name):
+    @given(anything, texts)
+    def check(argument, text):
+        assert is_taken_or_explained(**{name: argument})
+        with mock.patch.dict(os.environ, {f"WHATRAN_{name.upper()}": text}):
+            assert is_taken_or_explained()
+
+    check()
+
+
+@pytest.mark.parametrize("unit", ["1", "1.", " ", '["a",', "[", "a/", "json."])
+@pytest.mark.parametrize("name", ["ttl", "code", "max_steps", "store"])
+def test_a_huge_value_takes_linear_time(project, name, unit):
+    assert is_taken_or_explained(**{name: unit * (500_000 // len(unit)) + "!"})

@@ -2,19 +2,19 @@
 
 import hashlib
 import hmac
+import inspect
 import logging
 import pkgutil
 import secrets
 import uuid
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote_to_bytes
 
 from starlette.requests import cookie_parser
 from starlette.types import Scope
 
-from tracer.asgi.local import FORWARDING, why_not_local
+from tracer.asgi.local import FORWARDING, LONGEST, why_not_local
 from tracer.errors import SettingError
 from tracer.records import Grouping
 from tracer.redaction import Rules
@@ -24,6 +24,7 @@ COOKIE = "whatran_session"
 SHORTEST_CREDENTIAL = 8
 """A shorter one counts only where it is the whole id."""
 NEEDS_A_CLOSER_LOOK = FORWARDING | {b"baggage"}
+TICKETS_REMEMBERED = 1024
 
 logger = logging.getLogger("whatran")
 
@@ -43,11 +44,11 @@ class Admission:
         self._settings = settings
         self._rules = rules
         self._name_session = _callable(settings.session_id)
-        self._token = settings.token.encode() if settings.token else None
+        self._token = settings.token.encode(errors="surrogateescape") if settings.token else None
         self._local_only = settings.token is None and settings.sample is None
         self._is_plain = self._local_only and not (self._name_session or settings.cookie)
         self._excluded = settings.exclude_paths
-        self._plain_ticket = lru_cache(maxsize=1024)(self._ticket_from)
+        self._tickets: dict[tuple[str | bytes | None, ...], Ticket] = {}
         self._told: set[str] = set()
 
     def describe(self) -> str:
@@ -65,23 +66,28 @@ class Admission:
         address = client[0] if client else None
         if self._is_plain and len(headers) == len(pairs) and NEEDS_A_CLOSER_LOOK.isdisjoint(headers):
             get = headers.get
-            return self._plain_ticket(
-                address, get(b"host"), get(b"origin"), get(b"user-agent"), get(b"x-trace-session")
-            )
+            key = address, get(b"host"), get(b"origin"), get(b"user-agent"), get(b"x-trace-session")
+            return self._tickets.get(key) or self._remember(key, self._decide(address, pairs, scope))
         return self._decide(address, pairs, scope)
 
-    def _ticket_from(self, address: str | None, *values: bytes | None) -> Ticket:
-        names = (b"host", b"origin", b"user-agent", b"x-trace-session")
-        pairs = [(name, value) for name, value in zip(names, values, strict=True) if value is not None]
-        return self._decide(address, pairs, {})
+    def excludes(self, scope: Scope) -> bool:
+        return bool(self._excluded) and self._is_excluded(scope)
+
+    def _remember(self, key: tuple[str | bytes | None, ...], ticket: Ticket) -> Ticket:
+        # Anyone can send these headers, and some servers don't limit their size.
+        if all(len(part) <= LONGEST for part in key if part):
+            if len(self._tickets) >= TICKETS_REMEMBERED:
+                self._tickets.clear()
+            self._tickets[key] = ticket
+        return ticket
 
     def _decide(self, address: str | None, pairs: list[tuple[bytes, bytes]], scope: Scope) -> Ticket:
         headers = dict(pairs)
         if self._token is not None and not hmac.compare_digest(headers.get(b"x-trace-token", b""), self._token):
-            return self._pass_over("it has no X-Trace-Token header with the right token")
+            return self.pass_over("it has no X-Trace-Token header with the right token")
         public = why_not_local(address, pairs)
         if public and self._local_only:
-            return self._pass_over(f"{public}. Set `token` or `sample` to record such requests")
+            return self.pass_over(f"{public}. Set `token` or `sample` to record such requests")
         if self._name_session:
             ticket = self._ticket_by_callable(self._name_session, scope)
         elif named := headers.get(b"x-trace-session"):
@@ -98,17 +104,17 @@ class Admission:
         if ticket.session is None or self._is_sampled(ticket.session):
             return ticket
         # The browser still gets its cookie, or it would draw again on every request.
-        return self._pass_over("its session is not in the sample")._replace(new_cookie=ticket.new_cookie)
+        return self.pass_over("its session is not in the sample")._replace(new_cookie=ticket.new_cookie)
 
     def _ticket_by_callable(self, name_session: Callable[[Scope], object], scope: Scope) -> Ticket:
         try:
             named = name_session(scope)
         except Exception as error:
-            return self._pass_over(f"`session_id` raised {type(error).__name__}", once="fault")
+            return self.pass_over(f"`session_id` raised {type(error).__name__}", once="fault")
         if named is None or named == "":
-            return self._pass_over("`session_id` gave it no session")
+            return self.pass_over("`session_id` gave it no session")
         if not isinstance(named, str | bytes | int | uuid.UUID):
-            return self._pass_over(f"`session_id` returned a {type(named).__name__}, not a str or None", once="fault")
+            return self.pass_over(f"`session_id` returned a {type(named).__name__}, not a str or None", once="fault")
         session = _as_id(named if isinstance(named, bytes) else str(named).encode(errors="surrogatepass"))
         is_credential = self._rules.text(session) != session or any(
             value == session or (min(len(value), len(session)) >= SHORTEST_CREDENTIAL and _overlap(value, session))
@@ -135,7 +141,7 @@ class Admission:
         share = self._settings.sample
         return share is None or int(_digest(session or secrets.token_hex(8), size=4), 16) < share * 2**32
 
-    def _pass_over(self, reason: str, once: str = "passed over") -> Ticket:
+    def pass_over(self, reason: str, once: str = "passed over") -> Ticket:
         if once not in self._told:
             self._told.add(once)
             logger.warning("whatran did not record a request: %s. It won't say so again.", reason)
@@ -149,6 +155,8 @@ def _callable(setting: object) -> Callable[[Scope], object] | None:
         raise SettingError(f"session_id names {setting!r}, which can't be imported: {error}") from None
     if found is not None and not callable(found):
         raise SettingError("session_id must be a function that takes the ASGI scope and returns a str or None.")
+    if inspect.iscoroutinefunction(found):
+        raise SettingError("session_id is not awaited, so write it with `def`, not `async def`.")
     return found
 
 

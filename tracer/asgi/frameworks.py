@@ -10,8 +10,8 @@ from typing import Any
 from wrapt import register_post_import_hook, wrap_function_wrapper
 
 from tracer.asgi.request import Request
-from tracer.asgi.routes import in_braces
 from tracer.recording import current
+from tracer.tracebacks import hide_wrapper
 
 Listener = Callable[[Request, tuple[Any, ...], Any], None]
 
@@ -24,15 +24,22 @@ def _exception_handled(request: Request, arguments: tuple[Any, ...], _result: ob
             request.fail(argument, escaped=False)
 
 
-def _django_routed(request: Request, _arguments: tuple[Any, ...], match: Any) -> None:
-    request.routed(match.func, in_braces(match.route), match.kwargs)
+def _django_routed(request: Request, arguments: tuple[Any, ...], match: Any) -> None:
+    request.routed_below(arguments[0].META.get("SCRIPT_NAME", ""), match.func, match.route, match.kwargs)
+
+
+def _ninja_routed(request: Request, _arguments: tuple[Any, ...], operation: Any) -> None:
+    """Django's view for a path is Ninja's own, and picks an operation by the method."""
+    if operation is not None:
+        request.routed(operation.view_func, None, request.parameters)
 
 
 def _quart_routed(request: Request, _arguments: tuple[Any, ...], _result: object) -> None:
     quart = pkgutil.resolve_name("quart")
     asked = quart.websocket if request.step.kind == "websocket" else quart.request
     if rule := asked.url_rule:
-        request.routed(quart.current_app.view_functions[rule.endpoint], in_braces(rule.rule), asked.view_args)
+        view = quart.current_app.view_functions[rule.endpoint]
+        request.routed_below(asked.root_path, view, rule.rule, asked.view_args)
 
 
 # Each is told after the call. For a coroutine function, that is before its body runs.
@@ -43,6 +50,7 @@ LISTENERS: dict[str, Listener] = {
         _exception_handled
     ),
     "ninja.main:NinjaAPI.on_exception": _exception_handled,
+    "ninja.operation:PathView._find_operation": _ninja_routed,
     "quart.app:Quart.handle_user_exception": _exception_handled,
     "quart.app:Quart.preprocess_request": _quart_routed,
     "quart.app:Quart.preprocess_websocket": _quart_routed,
@@ -60,7 +68,11 @@ def install() -> None:
 
 def _listen(name: str, listener: Listener, module: Any) -> None:
     def wrapper(original: Any, _instance: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        result = original(*args, **kwargs)
+        try:
+            result = original(*args, **kwargs)
+        except BaseException as error:
+            hide_wrapper(error)
+            raise
         if isinstance(request := current.get(), Request) and not request.closed:
             try:
                 listener(request, (*args, *kwargs.values()), result)

@@ -24,8 +24,8 @@ FORWARDED_PAIR = re.compile(r'(?:for|host)\s*=\s*"?([^";,]*)', re.IGNORECASE)
 
 
 def why_not_local(client: str | None, headers: Iterable[tuple[bytes, bytes]]) -> str | None:
-    """What makes a request public, or None if nothing does. A Unix socket has no client."""
-    if client and _is_public(client):
+    """What makes a request public, or None if nothing does. A Unix socket's client is None or a path."""
+    if client and client[0] != "/" and (len(client) > LONGEST or _is_public(client)):
         return "it came from a public address"
     for name, value in headers:
         if name in NAMING and (len(value) > LONGEST or _names_public(name, value)):

@@ -3,6 +3,9 @@
 import logging
 import sys
 import traceback
+from collections.abc import Iterable
+from contextlib import suppress
+from types import FrameType
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,18 +13,24 @@ from starlette.types import Message, Receive, Scope, Send
 
 from tracer.asgi.routes import whole_route
 from tracer.asgi.routing import Routing
+from tracer.capture import backend
 from tracer.capture.stacks import outward
 from tracer.exchange import Exchange
 from tracer.recorder import Recorder
 from tracer.records import Grouping, Step
 
 NOTHING: dict[str, Any] = {}
+GOODBYES = frozenset({"ClientDisconnect", "ClientDisconnectedError", "WebSocketDisconnect"})
+"""What the frameworks raise to say that the client has left."""
 
 logger = logging.getLogger("whatran")
 
 
 class Request(Routing):
     __slots__ = ("_already_handling", "_exchange", "_query", "_receive", "_send", "_start")
+
+    _refusal: type[OSError] | None = None
+    """What the server's `send` raised."""
 
     def __init__(
         self, recorder: Recorder, session: str, grouping: Grouping, scope: Scope, receive: Receive, send: Send
@@ -36,19 +45,24 @@ class Request(Routing):
 
     async def receive(self) -> Message:
         message = await self._receive()
-        if self.closed:
-            return message
-        kind, step = message.get("type"), self.step
-        if kind == "http.request":
-            step.request_bytes += len(message.get("body") or b"")
-        elif kind == "websocket.receive":
-            step.request_bytes += _size(message)
-        elif kind == "websocket.disconnect":
-            step.close_code = step.close_code or message.get("code", 1005)
-        elif kind == "http.disconnect" and not self.ended:  # it also comes after every complete response
-            step.state = "disconnected"
-        if self._exchange is not None:
-            self._exchange.received(message)
+        if not self.closed:
+            try:
+                kind, step = message["type"], self.step
+                if kind == "http.request":
+                    step.request_bytes += len(message.get("body") or b"")
+                elif kind == "websocket.receive":
+                    step.request_bytes += _size(message)
+                elif kind == "websocket.disconnect":
+                    step.close_code = step.close_code or message.get("code", 1005)
+                # It also comes after every complete response, and a client need not wait for an empty last message.
+                elif kind == "http.disconnect" and not (
+                    self.ended or 0 < _content_length(self._start) <= step.response_bytes
+                ):
+                    step.state = "disconnected"
+                if self._exchange is not None:
+                    self._exchange.received(message)
+            except Exception:  # a malformed message is for the app to refuse
+                logger.debug("whatran could not read a message", exc_info=True)
         return message
 
     async def send(self, message: Message) -> None:
@@ -70,43 +84,71 @@ class Request(Routing):
                 logger.debug("whatran could not read a message", exc_info=True)
         try:
             await self._send(message)
-        except OSError:
+        except OSError as refusal:
             if not self.closed:
-                self.step.state = "disconnected"
+                self.step.state, self._refusal = "disconnected", type(refusal)
+            raise
+        except Exception:
+            self.ended = False  # the server refused the message, so what follows is no background task's failure
             raise
 
     def escaped(self, error: BaseException) -> None:
         """An exception is leaving the app."""
-        step = self.step
-        if not isinstance(error, Exception):
-            if step.state == "finished" and not self.ended:
-                step.state = "cancelled"
+        if self.closed:
+            return
+        if not isinstance(error, Exception | SystemExit):
+            if self.step.state == "finished" and not self.ended:
+                self.step.state = "cancelled"
             return
         if not self.is_routed:
-            self.read_scope(self.scope)
-            self.search_scopes(reversed([frame for frame, _ in traceback.walk_tb(error.__traceback__)]))
-        # A client that leaves makes the server raise, which is nobody's failure.
-        is_goodbye = step.state == "disconnected" and (
-            isinstance(error, OSError) or "Disconnect" in type(error).__name__
-        )
-        if is_goodbye:
-            self._reported += (error,)
-            step.failure = None
-            return
+            self._read_scopes(reversed([frame for frame, _ in traceback.walk_tb(error.__traceback__)]))
         self.fail(error, escaped=True)
-        if step.status is None:
-            step.status = 500  # what the layer outside us will answer
+        if self.step.escaped and self.step.status is None:
+            self.step.status = 500  # what the layer outside us will answer
+
+    def fail(self, error: BaseException, *, escaped: bool) -> None:
+        step = self.step
+        if (step.state != "disconnected" and step.close_code is None) or not self._is_goodbye(error):
+            Routing.fail(self, error, escaped=escaped)
+        elif not any(error is reported for reported in self._reported):
+            self._reported += (error,)  # nor is it one that the app swallowed
 
     def close(self) -> None:
-        if not self.is_routed:
-            self.read_scope(self.scope)
         step = self.step
+        if not self.ended:
+            if self.closed:
+                return
+            if step.status is None and step.state == "finished" and step.close_code is None:
+                step.status = 500  # what a server answers for an app that didn't
+        if not self.is_routed:
+            self._read_scopes(())
         if self._reported:
-            self.secrets.learn_headers(self.scope["headers"])
+            with suppress(AttributeError, LookupError, TypeError, ValueError):  # the app has garbled them
+                self.secrets.learn_headers(self.scope["headers"])
             if self._is_routing_miss():
                 step.failure = None
         self.scope, self._already_handling = NOTHING, None
         Routing.close(self)
+
+    def withdraw(self) -> None:
+        """Stop recording, and store nothing."""
+        backend.end(self)
+        self.closed, self.limit = True, 0
+        self.recorder.writer.discard(self)
+
+    def _is_goodbye(self, error: BaseException) -> bool:
+        """Whether it says only that the client has left, which is nobody's failure."""
+        if isinstance(error, ExceptionGroup):
+            return all(map(self._is_goodbye, error.exceptions))
+        return type(error) is self._refusal or type(error).__name__ in GOODBYES
+
+    def _read_scopes(self, frames: Iterable[FrameType]) -> None:
+        try:
+            self.read_scope(self.scope)
+            if not self.is_routed:
+                self.search_scopes(frames)
+        except Exception:  # the app uses a framework's keys for something else
+            logger.debug("whatran could not read a scope", exc_info=True)
 
     def _answered(self, status: int) -> None:
         self.step.status = status = int(status)
@@ -151,21 +193,27 @@ class Request(Routing):
 
     def _redacted(self, step: Step) -> Step:
         if not self.closed and not self.is_routed:
-            self.read_scope(self.scope)
+            self._read_scopes(())
         if self.template is not None:
             step.route = whole_route(step.path, self.template, self.parameters)
         query = self._query.decode(errors="backslashreplace") if self._query else ""
         path, query_shown = self.rules.url(step.path, query, self.parameters)
         if self._exchange is None and step.failure is None and step.background_failure is None:
             if path is not step.path:
-                step = replace(step, path=path)
+                step = replace(step, path=path, route=step.route and self.rules.text(step.route))
             step.query = query_shown
             return step
         for name, value in self.parameters.items():
             self.secrets.learn(name, value)
+        secret_routes = self.recorder.secret_routes
+        if path is not step.path and step.route:
+            secret_routes.note(step.route, self.secrets)
         step = replace(step, path=path, query=query)
         if self._exchange is not None:
             step.request, step.response = self._exchange.payloads()
+            if secret_routes:
+                secret_routes.teach(self.secrets, step.request)
+                secret_routes.teach(self.secrets, step.response)
         return self.secrets.scrub(step)
 
 

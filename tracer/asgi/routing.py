@@ -8,7 +8,7 @@ from typing import Any
 from starlette.types import Scope
 
 from tracer.asgi.handlers import Claim, claim, named_handler
-from tracer.asgi.routes import in_braces
+from tracer.asgi.routes import MOUNTED, in_braces, route_below, starlette_route
 from tracer.capture import backend
 from tracer.capture.code import Function
 from tracer.recorder import Recorder
@@ -33,6 +33,7 @@ class Routing(Recording):
     __slots__ = ("_endpoint", "is_routed", "parameters", "scope", "template")
 
     _claim = Claim.NONE
+    _litestar_mount: object = None
 
     def __init__(self, recorder: Recorder, session: str, grouping: Grouping, scope: Scope) -> None:
         is_http = scope["type"] == "http"
@@ -45,7 +46,7 @@ class Routing(Recording):
         self.seeking = True
         self.is_routed = False
         self.template: str | None = None
-        """The route as the innermost router knows it."""
+        """The route as the innermost router knows it, unless `step.route` is whole already."""
         self.parameters = NO_PARAMETERS
         self._endpoint: object = None
 
@@ -60,24 +61,21 @@ class Routing(Recording):
 
     def read_scope(self, scope: Scope) -> None:
         """Take what Starlette, FastAPI or Litestar have put in the scope so far."""
-        if (endpoint := scope.get("endpoint")) is not None:
-            if endpoint is self._endpoint:
-                return
+        if (endpoint := scope.get("endpoint")) is not self._endpoint and endpoint is not None:
             self._endpoint = endpoint
-            route = scope.get("route")
-            template = getattr(route, "path_format", None)
+            if (route := scope.get("route")) is None:
+                route = starlette_route(scope)
             if hasattr(route, "endpoint") or route is None:
-                self.routed(endpoint, template, scope.get("path_params", NO_PARAMETERS))
-            else:  # a mount, whose app may have routes of its own
-                self.template, self.parameters = template, scope.get("path_params", NO_PARAMETERS)
-                self._claim, self.handler = Claim.NONE, None
-        elif "litestar_app" in scope and (route := scope.get("route_handler")) and route is not self._endpoint:
-            self._endpoint = route
-            self.routed(
-                route.fn,
-                in_braces(scope.get("path_template") or min(route.paths)),
-                scope.get("path_params", NO_PARAMETERS),
-            )
+                self.routed(endpoint, getattr(route, "path_format", None), scope.get("path_params", NO_PARAMETERS))
+                return
+            self._mounted(scope.get("root_path", ""), scope)
+        if "litestar_app" in scope and not self.is_routed and (route := scope.get("route_handler")):
+            template = in_braces(scope.get("path_template") or min(route.paths))
+            if not getattr(route, "is_mount", False):
+                self.routed(route.fn, template, scope.get("path_params", NO_PARAMETERS))
+            elif route is not self._litestar_mount:
+                self._litestar_mount = route
+                self._mounted(scope.get("root_path", "") + template, scope)
 
     def search_scopes(self, frames: Iterable[FrameType]) -> None:
         """A layer inside us may have copied the scope before the router wrote to it. The innermost copy has it all."""
@@ -105,10 +103,22 @@ class Routing(Recording):
             return
         self.stop_seeking()
 
+    def routed_below(self, root: str, endpoint: object, pattern: str, parameters: Mapping[str, Any]) -> None:
+        """As `routed`, for a framework whose pattern is all of the route after `root`."""
+        self.read_scope(self.scope)  # it may be mounted in another
+        self.routed(endpoint, None, parameters)
+        self.step.route = route_below(root, in_braces(pattern), self.parameters) if root else in_braces(pattern)
+
     def stop_seeking(self) -> None:
         self.seeking = False
         if not self.lists_functions:
             backend.detach(self)
+
+    def _mounted(self, root: str, scope: Scope) -> None:
+        """A router has handed all that is below `root` to another app, which may have routes of its own."""
+        self.template, self.parameters = None, {**self.parameters, **scope.get("path_params", NO_PARAMETERS)}
+        self.step.route = route_below(root, "", self.parameters) + MOUNTED
+        self._claim, self.handler = Claim.NONE, None
 
     def _find(self, endpoint: object) -> Function | Place | None:
         named = named_handler(self.code, endpoint, self.step.method)

@@ -5,9 +5,11 @@ import inspect
 import os
 import sys
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePath
 from types import CodeType, ModuleType
+from typing import Any
 
 from tracer.records import Place
 
@@ -16,6 +18,8 @@ OUR_FOLDERS = tuple(
     os.path.join(os.path.dirname(os.path.dirname(os.path.dirname(__file__))), package, "")
     for package in ("tracer", "whatran", "indexer", "renderers")
 )
+FILES_REMEMBERED = 50_000
+"""Code that is generated may have a new file name each time."""
 ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -42,45 +46,86 @@ class AppCode:
     """The Python files under some roots, less the libraries and the interpreter that may be installed there."""
 
     def __init__(self, roots: Iterable[Path]) -> None:
-        self._roots = list(roots)
-        # A file's name keeps the symlinks of the import path that it was found on.
-        self._entries = {os.path.abspath(entry): os.path.realpath(entry) for entry in (*sys.path, "")}
-        interpreter = (sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"))
-        self._interpreter = [Path(folder).resolve() for folder in interpreter]
+        roots = list(roots)
+        self._entries = {os.path.abspath(entry) for entry in (*sys.path, "") if isinstance(entry, str)}
+        # A file's name keeps the symlinks of the path that it was found by, and the roots have none.
+        ways = [*self._entries, *_package_folders()]
+        ways += [os.path.join(entry, root.name) for entry in self._entries for root in roots]
+        links = [(_folder(way), _folder(os.path.realpath(way))) for way in ways]
+        self._links = [(way, real) for way, real in links if way != real]
+        self._roots = tuple(map(_folder, roots))
+        interpreter = (_folder(os.path.realpath(sysconfig.get_path(name))) for name in ("stdlib", "scripts"))
+        self._interpreter = tuple(interpreter)
+        self._owned: dict[str, bool] = {}
         self._files: dict[str, tuple[str, bool]] = {}
         # Code objects from different files can be equal, so they go by identity. Each Function keeps its own alive.
         self.functions: dict[int, Function] = {}
 
     def function(self, code: CodeType) -> Function | None:
         """The app's function with this code, or None if it is somebody else's."""
-        if (function := self.functions.get(id(code))) is None:
-            file, in_app = self.file(code.co_filename)
-            if in_app:
-                function = self.functions.setdefault(id(code), Function(code, file))
+        if (function := self.functions.get(id(code))) is None and self.owns(code.co_filename):
+            function = self.functions.setdefault(id(code), Function(code, self.file(code.co_filename)[0]))
         return function
+
+    def owns(self, filename: str) -> bool:
+        if (owned := self._owned.get(filename)) is None:
+            if len(self._owned) >= FILES_REMEMBERED:
+                self._owned.clear()
+                self._files.clear()
+            owned = self._owned[filename] = self._is_in_roots(filename)
+        return owned
 
     def file(self, filename: str) -> tuple[str, bool]:
         """A file's path from its import root, and whether it is the app's."""
         if (known := self._files.get(filename)) is None:
-            known = self._files[filename] = self._classify(filename)
+            known = self._files[filename] = self._from_import_root(filename), self.owns(filename)
         return known
 
-    def _classify(self, filename: str) -> tuple[str, bool]:
-        if filename.startswith("<"):
-            return filename, False
-        path = PurePath(os.path.abspath(filename))
-        holders = [entry for entry in self._entries if path.is_relative_to(entry)]
-        nearest = max(holders, key=len, default=str(path.parent))
-        from_entry = path.relative_to(nearest)
-        real = PurePath(self._entries.get(nearest, nearest), from_entry)
-        in_app = path.suffix == ".py" and not str(path).startswith(OUR_FOLDERS)
-        in_app = in_app and any(self._holds(root, real) or self._holds(root, path) for root in self._roots)
-        return _imported_as(path, filename) or from_entry.as_posix(), in_app
-
-    def _holds(self, root: Path, path: PurePath) -> bool:
-        if not path.is_relative_to(root) or not THIRD_PARTY.isdisjoint(path.relative_to(root).parts):
+    def _is_in_roots(self, filename: str) -> bool:
+        if not filename.endswith(".py") or filename.startswith(OUR_FOLDERS) or not (path := _absolute(filename)):
             return False
-        return not any(path.is_relative_to(folder) and folder.is_relative_to(root) for folder in self._interpreter)
+        path = _folder(path)
+        spellings = [path, *(real + path.removeprefix(way) for way, real in self._links if path.startswith(way))]
+        return any(self._holds(root, spelt) for spelt in spellings for root in self._roots if spelt.startswith(root))
+
+    def _holds(self, root: str, path: str) -> bool:
+        if not THIRD_PARTY.isdisjoint(path.removeprefix(root).split(os.sep)):
+            return False
+        return not any(path.startswith(folder) and folder.startswith(root) for folder in self._interpreter)
+
+    def _from_import_root(self, filename: str) -> str:
+        if not (absolute := _absolute(filename)):
+            return filename.replace(os.sep, "/")
+        path = PurePath(absolute)
+        holders = [entry for entry in self._entries if _folder(absolute).startswith(_folder(entry))]
+        return _imported_as(path, filename) or path.relative_to(max(holders, key=len, default=path.parent)).as_posix()
+
+
+def _folder(path: str | Path) -> str:
+    """A path in the form in which whatever is inside it starts with it."""
+    return os.path.join(os.path.normcase(path), "")
+
+
+def _absolute(filename: str) -> str | None:
+    """None for generated code, and for Cython's, which goes by a relative name from where it was built."""
+    if os.path.isabs(filename):
+        return os.path.normpath(filename)
+    if filename.endswith(".py") and any(names.get("__file__") == filename for names in loaded_modules()):
+        with suppress(OSError):  # the working directory is gone
+            return os.path.abspath(filename)
+    return None
+
+
+def loaded_modules() -> Iterator[dict[str, Any]]:
+    """The namespace of each module, but for those lazy ones that would load if they were looked at."""
+    return (vars(module) for module in list(sys.modules.values()) if type(module) is ModuleType)
+
+
+def _package_folders() -> Iterator[str]:
+    """An editable install may bring a package from a folder that is not on the import path."""
+    for names in loaded_modules():
+        if "." not in str(names.get("__name__")) and type(folders := names.get("__path__")) is list:
+            yield from (folder for folder in folders if type(folder) is str)
 
 
 def _imported_as(path: PurePath, filename: str) -> str | None:

@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections.abc import Iterator
+from itertools import takewhile
 from types import AsyncGeneratorType, CoroutineType, FrameType, GeneratorType
 
 from tracer.capture.trail import Trail
@@ -52,11 +53,9 @@ def waiting(trail: Trail, coroutine: object) -> list[Frame]:
         frames = list(outward(top))
         stack += reversed(frames[: frames.index(stack[-1])] if blocking else frames)
     located = [found for frame in stack if (found := trail.locate(frame.f_code, frame.f_lineno or 0))]
-    return [
-        Frame(place, in_app)
-        for number, (place, in_app) in enumerate(located)
-        if in_app or (not any(app for _, app in located[number:]) and number >= len(located) - LIBRARY_FRAMES_KEPT)
-    ][-FRAMES_KEPT:]
+    library = list(takewhile(lambda found: not found[1], reversed(located[-LIBRARY_FRAMES_KEPT:])))
+    kept = [*(found for found in located if found[1]), *reversed(library)]
+    return [Frame(place, in_app) for place, in_app in kept[-FRAMES_KEPT:]]
 
 
 def _awaiting(awaitable: object) -> Iterator[FrameType]:

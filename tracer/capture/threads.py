@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial, wraps
-from types import CodeType, ModuleType
+from types import CodeType, MethodType, ModuleType
 from typing import Any
 
 from wrapt import register_post_import_hook
@@ -34,7 +34,8 @@ def install() -> None:
     @wraps(start)
     def start_for_step(thread: threading.Thread) -> None:
         if (trail := current.get()) is not None and not trail.closed and _works_only_for(trail, thread):
-            vars(thread)["run"] = partial(_run_once, trail, thread, vars(thread).get("run"))
+            # A method, because Sentry calls its `__func__` with the thread.
+            vars(thread)["run"] = MethodType(partial(_run_once, trail, vars(thread).get("run")), thread)
         start(thread)
 
     ThreadPoolExecutor.submit = submit_for_step  # type: ignore[method-assign,assignment]
@@ -78,15 +79,22 @@ def _follow_pool(module: ModuleType) -> None:
     vars(owner)["run_sync"] = run_sync_for_step
 
 
-def _run_once(trail: Trail, thread: threading.Thread, own_run: Callable[[], object] | None) -> None:
-    vars(thread).pop("run")  # the thread object may live long, and must not keep the step
-    run_for(trail, own_run or thread.run)
+def _run_once(trail: Trail, own_run: Callable[[], object] | None, thread: threading.Thread) -> None:
+    vars(thread).pop("run", None)  # the thread object may live long, and must not keep the step
+    if own_run is not None:
+        vars(thread)["run"] = own_run
+    try:
+        run_for(trail, thread.run)
+    except BaseException as error:
+        hide_wrapper(error)
+        raise
 
 
 def _works_only_for(trail: Trail, thread: threading.Thread) -> bool:
     """Whether a thread runs a piece of the app's code, rather than a library's pool or a loop over a queue."""
     fields = vars(thread)
-    targets = (fields.get("_target"), fields.get("function"), *fields.get("_args", ())[:1], type(thread).run)
+    arguments = given if type(given := fields.get("_args")) in (tuple, list) else None
+    targets = (fields.get("_target"), fields.get("function"), arguments[0] if arguments else None, type(thread).run)
     codes = [layer.__code__ for target in targets for layer in layers(target) if trail.code.function(layer.__code__)]
     if any(map(_takes_jobs, codes)):
         trail.admit(NOT_FOLLOWED)

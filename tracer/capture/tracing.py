@@ -1,30 +1,34 @@
 """Capture by `sys.settrace`, on Python 3.11. A thread is traced only while it works for a step.
 
 Where coverage.py or a debugger holds that hook, `sys.setprofile` gives the functions, but no lines or exceptions.
+
+Once a callback has read `f_locals`, the interpreter writes that copy back to the frame, which would undo what another
+thread has done to a closure's variables meanwhile. So reading it afresh is the last thing that each callback does.
 """
 
 import dis
 import inspect
 import sys
 import threading
+import weakref
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from tracer.capture.code import ASYNC, AppCode
+from tracer.capture.code import ASYNC, FILES_REMEMBERED, AppCode
 from tracer.capture.faults import broke
 from tracer.capture.owner import open_trail
 from tracer.capture.trail import Trail, current
 
 NO_LINES = "Lines and caught exceptions were not captured, because coverage or a debugger holds sys.settrace."
 NO_HOOK = "No code was captured, because other tools hold both sys.settrace and sys.setprofile."
-DISPLACED = "Another tool took over tracing during this step, so some code may be missing."
+DISPLACED = "Another tool or a RecursionError stopped tracing during this step, so some code may be missing."
 
 RESUMABLE = ASYNC | inspect.CO_GENERATOR
 FIRST_RESUME = bytes([dis.opmap["RESUME"], 0])
 RETURN_VALUE, YIELD_VALUE = dis.opmap["RETURN_VALUE"], dis.opmap["YIELD_VALUE"]
 
-_watched: list[AppCode] = []
+_watched: weakref.WeakKeyDictionary[AppCode, None] = weakref.WeakKeyDictionary()
 _foreign: set[str] = set()
 """Files that are nobody's app, which is nearly all that the hook sees."""
 _get = current.get
@@ -40,7 +44,7 @@ _thread = _Thread()
 
 def watch(code: AppCode, *, lines: bool) -> None:
     """From now on, report this code to the step that runs it."""
-    _watched.append(code)
+    _watched[code] = None
     _foreign.clear()
 
 
@@ -48,8 +52,12 @@ def attach(trail: Trail) -> None:
     """This thread starts to work for a step."""
     if not (trail.lists_functions or trail.seeking):
         return
-    _thread.trails.add(trail)
-    if (tracer := sys.gettrace()) is None:
+    trails = _thread.trails
+    if (tracer := sys.gettrace()) is None and trails and sys.getprofile() is not _profiled:
+        for other in trails:
+            other.admit(DISPLACED)
+    trails.add(trail)
+    if tracer is None:
         sys.settrace(_called)
     elif tracer is not _called:
         if sys.getprofile() not in (None, _profiled):
@@ -86,6 +94,8 @@ def _called(frame: FrameType, _event: str, _arg: object) -> Callable[..., Any] |
     if trail is None:
         return None
     frame.f_trace_lines = trail.keeps_values
+    if frame.f_code.co_freevars:
+        frame.f_locals  # noqa: B018
     return _inside
 
 
@@ -94,7 +104,9 @@ def _entered(frame: FrameType) -> Trail | None:
     code = frame.f_code
     trail = open_trail()
     if trail is None or trail.code.function(code) is None:
-        if not any(app.file(code.co_filename)[1] for app in _watched):
+        if not any((app := ref()) and app.owns(code.co_filename) for ref in _watched.keyrefs()):
+            if len(_foreign) >= FILES_REMEMBERED:
+                _foreign.clear()
             _foreign.add(code.co_filename)
         return None
     if not code.co_flags & RESUMABLE or code.co_code.startswith(FIRST_RESUME, frame.f_lasti):
@@ -119,6 +131,8 @@ def _inside(frame: FrameType, event: str, arg: Any) -> Callable[..., Any]:
                 trail.raised.reached(arg[1], function, frame.f_lineno, trail.tick)
         except Exception as fault:
             broke(trail, fault)
+        if frame.f_code.co_freevars or frame.f_code.co_cellvars:
+            frame.f_locals  # noqa: B018
     return _inside
 
 
@@ -132,6 +146,8 @@ def _profiled(frame: FrameType, event: str, arg: object) -> None:
             _left(trail, frame, arg)
         except Exception as fault:
             broke(trail, fault)
+    if frame.f_code.co_freevars or frame.f_code.co_cellvars:
+        frame.f_locals  # noqa: B018
 
 
 def _left(trail: Trail, frame: FrameType, result: object) -> None:

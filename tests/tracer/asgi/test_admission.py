@@ -29,6 +29,7 @@ def play(scopes, **settings):
         (("172.18.0.2", 1), [("host", "web:8000"), ("x-forwarded-for", "10.0.0.1, 192.168.0.7")], True),
         (("testclient", 1), [("host", "testserver")], True),
         (None, [], True),
+        (("/run/app.sock", 0), [], True),
         (PUBLIC, [("host", "localhost")], False),
         (("2001:db8::1", 1), [], False),
         (("10.0.0.1", 1), [("host", "shop.example.com")], False),
@@ -131,3 +132,32 @@ def test_excluded_paths_are_passed_over_with_or_without_the_root_path():
 def test_a_disabled_tracer_leaves_nothing(project):
     assert play([http_scope()], enabled=False)[0][0]["status"] == 200
     assert not (project / ".whatran").exists()
+
+
+def test_a_session_id_that_would_need_awaiting_is_refused():
+    async def name(scope):
+        return "a"
+
+    with pytest.raises(whatran.WhatranError, match="not `async def`"):
+        play([], session_id=name)
+
+
+def test_tracers_with_the_same_settings_log_once_between_them(caplog):
+    with caplog.at_level(logging.WARNING, "whatran"):
+        for _ in range(3):
+            play([http_scope(client=PUBLIC)])
+    assert len(caplog.messages) == 2
+
+
+@pytest.mark.parametrize(
+    "scope",
+    [
+        {"type": "http", "headers": []},
+        {"type": "http", "path": "/", "headers": None},
+        {"type": "http", "path": "/", "headers": [(bytearray(b"host"), b"a")]},
+        {"type": "http", "path": "/", "headers": [], "client": 3},
+    ],
+)
+def test_a_scope_that_breaks_the_spec_is_served_and_logged(scope, caplog):
+    [[start, _]] = play([scope])
+    assert start["status"] == 200 and "reading its scope raised" in caplog.text

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import threading
 
 import pytest
@@ -214,3 +215,93 @@ def test_a_cancelled_step_says_so():
     with pytest.raises(TimeoutError):
         asyncio.run(asyncio.wait_for(exchange(whatran.SessionTracer(hang), http_scope()), 0.01))
     assert stored().steps[0].state == "cancelled"
+
+
+START = {"type": "http.response.start", "status": 200, "headers": [(b"content-length", b"2")]}
+
+
+def step_of(app, *incoming, scope=None):
+    with contextlib.suppress(Exception, SystemExit):
+        asyncio.run(exchange(whatran.SessionTracer(app, code=__file__), scope or http_scope(), incoming))
+    [step] = stored().steps
+    return step
+
+
+def test_a_failure_after_the_client_has_left_is_still_a_failure():
+    async def app(scope, receive, send):
+        await receive()
+        raise TimeoutError("the database is slow")
+
+    step = step_of(app, {"type": "http.disconnect"})
+    assert (step.state, step.failure.type) == ("disconnected", "TimeoutError")
+
+
+def test_a_failure_is_kept_when_its_error_page_cannot_be_sent():
+    async def send(message):
+        raise ConnectionResetError
+
+    with pytest.raises(ConnectionResetError):
+        asyncio.run(build(wrap=True)(http_scope("/crash"), None, send))
+    assert stored().steps[0].failure.type == "ZeroDivisionError"
+
+
+def test_a_websocket_s_peer_may_leave():
+    app = FastAPI()
+
+    @app.websocket("/")
+    async def listen(socket: WebSocket):
+        await socket.accept()
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(socket.receive_text())
+
+    talk = [{"type": "websocket.connect"}, {"type": "websocket.disconnect", "code": 1001}]
+    step = step_of(app, *talk, scope=http_scope(type="websocket"))
+    assert (step.status, step.close_code, step.failure, step.events) == (101, 1001, None, [])
+
+
+def test_a_client_that_has_the_whole_body_has_not_left_early():
+    async def app(scope, receive, send):
+        await send(START)
+        await send({"type": "http.response.body", "body": b"ok", "more_body": True})
+        await receive()
+
+    assert step_of(app, {"type": "http.disconnect"}).state == "finished"
+
+
+def test_a_last_message_that_the_server_refuses_is_the_step_s_failure():
+    async def send(message):
+        if message.get("body"):
+            raise RuntimeError("longer than Content-Length")
+
+    with pytest.raises(RuntimeError):
+        asyncio.run(build()(http_scope("/typed", query_string=b"count=1"), None, send))
+    [step] = stored().steps
+    assert (step.failure.type, step.background_failure) == ("RuntimeError", None)
+
+
+def test_an_app_that_returns_with_no_answer_has_failed():
+    assert step_of(lambda *arguments: asyncio.sleep(0)).status == 500
+
+
+def test_a_handler_that_exits_has_failed():
+    async def app(scope, receive, send):
+        raise SystemExit(2)
+
+    step = step_of(app)
+    assert (step.state, step.status, step.failure.type) == ("finished", 500, "SystemExit")
+
+
+def test_a_malformed_message_from_the_server_reaches_the_app():
+    async def app(scope, receive, send):
+        await send(START | {"status": 200 + (await receive())["body"]})
+
+    assert step_of(app, {"type": "http.request", "body": 4}).status == 204
+
+
+def test_a_secret_in_one_step_s_path_is_masked_in_the_next_one_s_referer():
+    token, app = "afTx29wL7q"[::-1], build()
+    referer = {"referer": f"http://localhost:8000/reset/{token}?page=3"}
+    visit(app, f"GET /reset/{token}")
+    asyncio.run(exchange(app, http_scope("/stream", headers=referer | {"x-trace-session": "visit"})))
+    shown = stored("visit").steps[1].request.headers["referer"]
+    assert token not in shown and shown.startswith("http://localhost:8000/reset/")

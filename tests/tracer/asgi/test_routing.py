@@ -3,11 +3,14 @@ import functools
 
 import pytest
 from fastapi import APIRouter, FastAPI
-from litestar import Controller, Litestar, get
+from litestar import Controller, Litestar, asgi, get
+from litestar.middleware import DefineMiddleware
 from litestar.params import FromPath
+from litestar.types import Receive, Scope, Send
 from quart import Quart
 from starlette.applications import Starlette
 from starlette.endpoints import HTTPEndpoint
+from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Mount, Route
@@ -145,6 +148,8 @@ def test_an_app_with_its_own_router_gets_the_general_rule(detail):
         ("books/<int:number>/loan/", "/books/{number}/loan/"),
         (r"^api/^years/(?P<year>(19|20)\d{2})\.json$", "/api/years/{year}.json"),
         ("/a/{id:int}/<name>", "/a/{id}/{name}"),
+        (r"^(\d+)/(?P<x>(a(b|c))\))/?\Z", "/{value}/{x}/"),
+        ("/Products(<int:id>)", "/Products({id})"),
         ("", "/"),
     ],
 )
@@ -154,3 +159,49 @@ def test_every_framework_s_pattern_is_written_in_braces(pattern, template):
 
 def test_a_parameter_inside_a_prefix_s_segment_is_put_back():
     assert whole_route("/v2/ping", "/ping", {"version": 2}) == "/v{version}/ping"
+
+
+@every_detail
+def test_a_mounted_app_with_no_routes_has_the_mount_s(detail):
+    @asgi("/files", is_mount=True, copy_scope=False)
+    async def files(scope: Scope, receive: Receive, send: Send) -> None:
+        await Response()(scope, receive, send)
+
+    mounts = [Mount("/users/{user}/files", Response()), Mount("/other", Litestar([files], logging_config=None))]
+    found = routed(Starlette(routes=mounts), detail, "/users/7/files/a/b/c.txt", "/other/files/a/b")
+    assert [route for route, _ in found] == ["/users/{user}/files/{path}", "/other/files/{path}"]
+
+
+def test_the_route_is_found_where_starlette_leaves_it_out_of_the_scope():
+    def forgetful(app):
+        async def forget(scope, receive, send):
+            scope.pop("route", None)
+            await app(scope, receive, send)
+
+        return forget
+
+    pages = [Route(path, Page, middleware=[Middleware(forgetful)]) for path in ("/a/{x}", "/b/{x}")]
+    app = Starlette(routes=[Mount("/v1", routes=pages)])
+    assert routed(app, "full", "/v1/b/1", "/v1/a/1") == [("/v1/b/{x}", "Page.get"), ("/v1/a/{x}", "Page.get")]
+
+
+@every_detail
+def test_litestar_takes_it_in_its_list_of_middleware(detail):
+    @get("/shares/{number:int}")
+    async def share(number: FromPath[int]) -> float:
+        return 1 / number
+
+    tracing = DefineMiddleware(whatran.SessionTracer, code=__file__, detail=detail)
+    [step] = visit(Litestar([share], middleware=[tracing], logging_config=None), "GET /shares/0")
+    assert (step.route, step.status, step.failure.type) == ("/shares/{number}", 500, "ZeroDivisionError")
+    assert step.handler.qualname.endswith("share")
+
+
+def test_an_app_may_use_a_framework_s_keys_for_something_else():
+    async def app(scope, receive, send):
+        scope.update(endpoint="home", root_path=None, headers="gone")
+        raise LookupError
+
+    with pytest.raises(LookupError):
+        asyncio.run(exchange(whatran.SessionTracer(app), http_scope()))
+    assert stored().steps[0].failure.type == "LookupError"
