@@ -60,7 +60,8 @@ def tool(function: Any = None, /, *, name: str | None = None, **fields: object) 
         return Event("tool", title, arguments=arguments, fields=summarise_all(fields, recording.secrets) or None)
 
     def end(call: Passage, result: object) -> None:
-        call.event.label, call.event.result = "ok", summarise_result(result, call.recording.secrets, title)
+        call.event.label = "ok"
+        call.event.result = summarise_result(result, call.recording.secrets, title, in_passing=False)
 
     seam = _ToolSeam(blame=_probe.blame, kind="tool", begin=begin, end=end)
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):

@@ -107,8 +107,8 @@ def _started(code: CodeType, _offset: int, depth: int = 1) -> object:
 
 def _line(code: CodeType, number: int) -> object:
     trail = _get()
-    if trail is not None and (tick := trail.tick + 1) < trail.limit and (ran := trail.ran.get(id(code))) is not None:
-        trail.tick = ran.lines[number] = tick
+    if trail is not None and (tick := trail.tick) < trail.limit and (ran := trail.ran.get(id(code))) is not None:
+        trail.tick = ran.lines[number] = tick + 1
         return None
     if (trail := _awake_trail()) is not None:
         try:
@@ -121,11 +121,13 @@ def _line(code: CodeType, number: int) -> object:
 def _returned(code: CodeType, _offset: int, result: object) -> object:
     trail = _get()
     calm = trail is not None and trail.tick < trail.limit
-    if (calm or (trail := _awake_trail()) is not None) and (call := trail.open_calls.pop(id(_frame(1)), None)):
-        try:
-            trail.returned(call, code, result)
-        except Exception as fault:
-            broke(trail, fault)
+    if calm or (trail := _awake_trail()) is not None:
+        trail.tick += 1
+        if call := trail.open_calls.pop(id(_frame(1)), None):
+            try:
+                trail.returned(call, code, result)
+            except Exception as fault:
+                broke(trail, fault)
     return None if calm else silence.hit(_tool, trail, code, RETURN)
 
 
@@ -135,7 +137,9 @@ def _resumed(_code: CodeType, _offset: int) -> None:
 
 
 def _raised(code: CodeType, _offset: int, error: BaseException) -> None:
-    if id(code) in _instrumented and (trail := open_trail()) and (function := trail.code.functions.get(id(code))):
+    if id(code) not in _instrumented or type(error) is StopIteration:  # which is how most awaits end
+        return
+    if (trail := open_trail()) and (function := trail.code.functions.get(id(code))):
         trail.raised.reached(error, function, _frame(1).f_lineno, trail.tick)
 
 

@@ -22,6 +22,8 @@ from tracer.capture.trail import CALLS_KEPT, QUIET_TICKS, Trail
 assert sys.version_info >= (3, 12)
 
 HITS_PER_VOTE = 200
+STRIDE = 13
+"""In a busy step, about one event in this many is counted, and stands for the rest."""
 PATIENCE = 2.0
 PATIENCE_WITH_THREADS = 30.0
 """A thread gives no sign when it wakes, so a step that has one keeps its vote for longer."""
@@ -38,10 +40,16 @@ _round = 0
 
 
 def hit(tool: int, trail: Trail | None, code: CodeType, location: int) -> object:
-    """Count one more event at a location. Returns what its callback should: DISABLE or None."""
-    counts = _hits_outside_steps if trail is None else trail.hits
-    counts[id(code), location] = hits = counts[id(code), location] + 1
-    if hits % HITS_PER_VOTE:
+    """Count an event at a location. Returns what its callback should: DISABLE or None."""
+    counts, weight = _hits_outside_steps, 1
+    if trail is not None:
+        counts = trail.hits
+    if trail is not None and trail.tick >= trail.limit:
+        weight = STRIDE
+        # The stride varies, or a loop of just that length would show only one of its locations.
+        trail.limit = 0 if trail.asleep or trail.closed else trail.tick + STRIDE + trail.tick // STRIDE % 3
+    counts[id(code), location] = hits = counts[id(code), location] + weight
+    if hits % HITS_PER_VOTE >= weight:
         return None
     # Registered before the vote, so that a step which arrives during it re-arms, and so spoils it.
     voting_in = _round

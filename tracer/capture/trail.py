@@ -12,9 +12,9 @@ from tracer.capture.code import OUR_FOLDERS, AppCode, Function
 from tracer.capture.raised import Raised
 from tracer.records import Call, Detail, Place, Ran
 from tracer.redaction import Rules, Secrets
-from tracer.values import summarise_all, summarise_result
+from tracer.values import summarise_arguments, summarise_result
 
-CALLS_KEPT = 3
+CALLS_KEPT = 2
 QUIET_TICKS = 2000
 """A step with fewer ticks than this has no hot loop, so capture doesn't look for one."""
 
@@ -44,7 +44,7 @@ class Trail:
         self.closed = False
         self.tick = 0
         self.limit = QUIET_TICKS
-        """From this tick on, callbacks take their slow path. Zero while the step is closed or asleep."""
+        """At this tick, a callback takes its slow path. Zero while the step is closed or asleep."""
         self.seeking = False
         """Whether `consider` wants to see each function at its first entry."""
         self.handler: Function | None = None
@@ -71,7 +71,7 @@ class Trail:
 
     @cached_property
     def hits(self) -> Counter[tuple[int, int]]:
-        """Events by code object and location, counted only past `limit`."""
+        """Events by code object and location, of those that took the slow path."""
         return Counter()
 
     @cached_property
@@ -152,5 +152,5 @@ class Trail:
             arguments = frame.f_locals.copy()
             if len(arguments) != len(names):  # it has free variables, or has run for a while
                 arguments = {name: arguments[name] for name in names if name in arguments}
-            self.open_calls[id(frame)] = call = Call(self.tick, summarise_all(arguments, self.secrets))
+            self.open_calls[id(frame)] = call = Call(self.tick, summarise_arguments(arguments, self.secrets))
             ran.calls.append(call)

@@ -3,8 +3,11 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from tracer.records import MORE, TYPE, Value
 from tracer.redaction.masks import KEPT, MASKED, held
@@ -22,7 +25,11 @@ DEPTH = 12
 LEARNT_FROM = 40_000
 """More values than a body that was held whole can have."""
 
+FEW_CHANGES = 50
+
 FIELD = re.compile(r"[a-z_]{1,20}")
+
+_encode = msgspec.json.Encoder().encode
 
 
 def number(value: int, note: Callable[[str], None]) -> Value:
@@ -145,6 +152,23 @@ class Reading:
             elif type(value) is list:
                 waiting += value
         return count
+
+
+def replacer(changes: dict[str, str]) -> Callable[[Value], Value]:
+    """What makes the changes in a value. Few values need any, and searching their JSON is far quicker than a walk."""
+    try:
+        needles = [_encode(text[:40])[1:-1] for text in changes] if len(changes) <= FEW_CHANGES else None
+    except UnicodeEncodeError:
+        needles = None
+
+    def change(value: Value) -> Value:
+        if needles and (type(value) is dict or type(value) is list):
+            with suppress(UnicodeEncodeError):
+                if not any(map(_encode(value).__contains__, needles)):
+                    return value
+        return replaced(value, changes)
+
+    return change
 
 
 def replaced(value: Value, changes: dict[str, str]) -> Value:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from urllib.parse import unquote, unquote_plus
 
 from tracer.records import MORE, TEXT, TYPE, Step, Value
-from tracer.redaction.data import Reading, replaced
+from tracer.redaction.data import Reading, replacer
 from tracer.redaction.known import DISTINCTIVE, among, by_value, taken_apart
 from tracer.redaction.masks import KEPT, MASKED, PLACEHOLDER, clipped
 from tracer.redaction.names import COOKIE, describes
@@ -24,7 +24,7 @@ HARMLESS_TYPES = frozenset({"datetime", "date", "time", "timedelta", "function",
 
 
 class Secrets:
-    __slots__ = ("_forgotten", "_shown", "known", "names", "rules", "seen")
+    __slots__ = ("_forgotten", "_shown", "costly", "known", "names", "rules", "seen")
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
@@ -33,6 +33,8 @@ class Secrets:
         """Each secret value, with its placeholder."""
         self.seen: deque[str] = deque(maxlen=TEXTS_SEEN)
         """The texts that `summarise` put into values. If all are here and fit to store, the calls need no walk."""
+        self.costly: dict[int, int] = {}
+        """By id, the values that put many texts there, each with a hash of what it held."""
         self._shown: dict[str, str] = {}
         self._forgotten = 0
 
@@ -80,7 +82,7 @@ class Secrets:
         changes, characters = self._changes(texts)
         if changes:
             walks_calls = walks_calls or not changes.keys().isdisjoint(self.seen)
-            step = rewritten(step, lambda value: replaced(value, changes), calls=walks_calls)
+            step = rewritten(step, replacer(changes), calls=walks_calls)
         if characters or reading.cut or self._forgotten:
             cuts = {
                 "characters of long texts": characters,

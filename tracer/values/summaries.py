@@ -2,19 +2,26 @@
 
 import math
 import re
+from collections.abc import Iterable
 from itertools import islice
+from operator import length_hint
 from typing import Any, TypeAlias
 
 from tracer.records import MORE, TEXT, TYPE, Value
 from tracer.redaction import Secrets
 from tracer.redaction.data import HIGH, LOW, number, pair_mask
 from tracer.redaction.masks import KEPT, held
-from tracer.values.classes import UNREADABLE, is_exactly
+from tracer.values.classes import UNREADABLE, attributes, is_exactly
 from tracer.values.readers import BINARY, Form, Reader, reader_for, readers
 
 ROOM = 16
 """How many containers one summary may open. Each gives half of what is left to the next one inside it."""
-FIELDS = 40
+CALL_ROOM = 8
+"""A call's values get less, because there are so many."""
+COSTLY, PLENTY = 16, 2000
+"""How many fields and texts make one value costly, and after how many texts a step's calls get least room."""
+FIELDS_IN = [min(4 * room, 40) for room in range(ROOM + 1)]
+"""How many fields a container shows, by its room."""
 ITEMS = 10
 
 CONSUMERS = re.compile(r"_*(?:verify|check|validate|decode|parse|require|authenticate|resolve|revoke|delete|send)_")
@@ -38,18 +45,53 @@ def summarise_masked(mask: str, value: object, secrets: Secrets) -> Value:
     return _hidden(mask, value, secrets, ROOM, None)
 
 
-def summarise_result(value: object, secrets: Secrets, function: str) -> Value:
+def summarise_result(value: object, secrets: Secrets, function: str, *, in_passing: bool = True) -> Value:
     """Summarise what a function returned. `make_token` returns a secret, but `verify_token` doesn't."""
     if type(value) is str or type(value) is bytes:
         if function not in secrets.names.plain and not CONSUMERS.match(function):
             return summarise(value, secrets, function)
     elif type(value) is int and LOW < value < HIGH:
         return value
-    return _summary(value, secrets, ROOM, None)
+    return _in_passing(value, secrets) if in_passing else _summary(value, secrets, ROOM, None)
+
+
+def summarise_arguments(arguments: dict[str, Any], secrets: Secrets) -> dict[str, Value]:
+    """Turn a dictionary of our own, of one call's arguments, into its summary."""
+    names = secrets.names
+    is_plain = names.plain.issuperset(arguments)
+    for name, value in arguments.items():
+        if not is_plain and name not in names.plain and (mask := names.mask_in(arguments, name)):
+            arguments[name] = _hidden(mask, value, secrets, CALL_ROOM, None)
+        elif not ((type(value) is int and LOW < value < HIGH) or value is None or type(value) is bool):
+            arguments[name] = _in_passing(value, secrets)
+    return arguments
+
+
+def _in_passing(value: object, secrets: Secrets) -> Value:
+    """Apps hand their settings or themselves to nearly every function, so a costly value is shown when it changes."""
+    if (shown_as := secrets.costly.get(id(value))) is not None and shown_as == _contents(value):
+        return _summary(value, secrets, 0, None)
+    before = len(secrets.seen)
+    summary = _summary(value, secrets, CALL_ROOM if before < PLENTY else 1, None)
+    if type(summary) is not str and len(secrets.seen) - before + length_hint(summary) > COSTLY:
+        secrets.costly[id(value)] = _contents(value)
+    return summary
+
+
+def _contents(value: Any) -> int:
+    """A number that changes when one of the first fields or items is replaced."""
+    reader = readers.get(id(type(value))) or reader_for(type(value))
+    if type(value) is list or type(value) is tuple:
+        parts: Iterable[object] = value
+    elif type(value) is dict or reader.own:
+        parts = dict.values(reader.own(value) if reader.own else value)
+    else:
+        parts = attributes(value).values()
+    return hash(tuple(map(id, islice(parts, FIELDS_IN[ROOM]))))
 
 
 def summarise_all(values: dict[str, Any], secrets: Secrets) -> dict[str, Value]:
-    """Summarise arguments or locals, each by its name."""
+    """Summarise locals or fields, each by its name."""
     return _fields(values.copy(), secrets, 0, None)
 
 
@@ -79,11 +121,14 @@ def _summary(value: Any, secrets: Secrets, room: int, above: Above) -> Value:
             return {TYPE: reader.name or "the container above"}
         outer = outer[1]
     try:
-        if reader.own and room:
+        if reader.own:
             shown = {TYPE: reader.name, **reader.own(value)}
             if reader.private:
                 shown.pop(reader.private, None)
-            if 1 < len(shown) <= FIELDS:
+            if (more := len(shown) - 1 - FIELDS_IN[room]) > 0:
+                shown = dict(islice(shown.items(), FIELDS_IN[room] + 1))
+                return {**(_fields(shown, secrets, room, (value, above)) if room else shown), MORE: more}
+            if len(shown) > 1:
                 return _fields(shown, secrets, room, (value, above))
         elif kind is list:
             return _items(list, value, secrets, room, (value, above))
@@ -108,9 +153,7 @@ def _by_form(reader: Reader, value: Any, secrets: Secrets, room: int, above: Abo
         case Form.OTHER:
             return _summary(read(value), secrets, room, above)
     fields = read(value)
-    shown = _fields(
-        {TYPE: reader.name, **dict(islice(fields.items(), FIELDS if room else 0))}, secrets, room, (value, above)
-    )
+    shown = _fields({TYPE: reader.name, **dict(islice(fields.items(), FIELDS_IN[room]))}, secrets, room, (value, above))
     return shown | {MORE: more} if (more := len(fields) + 1 - len(shown)) > 0 else shown
 
 
@@ -167,7 +210,7 @@ def _is_open(summary: Value) -> bool:
 
 def _mapping(name: str, mapping: dict[Any, Any], secrets: Secrets, room: int, above: Above) -> Value:
     fields: dict[str, Any] = {}
-    for key, value in islice(dict.items(mapping), FIELDS if room else 0):
+    for key, value in islice(dict.items(mapping), FIELDS_IN[room]):
         fields[key if type(key) is str and len(key) < 200 else _key(key, secrets, len(fields))] = value
     if "asgi" in fields and "headers" in fields:
         return {TYPE: "ASGI scope"}

@@ -127,7 +127,7 @@ def test_a_hot_loop_leaves_a_small_step_and_takes_nothing_from_the_next():
 
     for step in visit(tracing(handler), "GET /", "GET /"):
         assert sorted(offsets(step, shared)) == [1, 2, 3]
-        assert [call.result for call in ran_of(step, shared).calls] == [0, 1, 2]
+        assert [call.result for call in ran_of(step, shared).calls] == [0, 1]
 
 
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="only sys.monitoring silences hot loops")
@@ -168,7 +168,7 @@ def test_the_first_calls_and_the_one_that_raised_keep_their_values():
     ran = ran_of(step, share)
     assert ran.count == 6
     assert [(call.arguments["people"], call.result, call.raised) for call in ran.calls] == [
-        *[(4, 3, ""), (3, 4, ""), (2, 6, "")],
+        *[(4, 3, ""), (3, 4, "")],
         (0, None, "ZeroDivisionError"),
     ]
 

@@ -24,7 +24,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 
 from tracer.redaction import Rules, Secrets
-from tracer.values import summarise, summarise_all, summarise_result
+from tracer.values import summarise, summarise_all, summarise_arguments, summarise_result
 
 RULES = Rules()
 MASKED = "[masked: password]"
@@ -216,7 +216,7 @@ from django.db import connection, reset_queries
 from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
 from tracer.redaction import Rules, Secrets
-from tracer.values import summarise
+from tracer.values import summarise_arguments, summarise
 call_command("migrate", verbosity=0)
 User.objects.create(username="ann", password="pw")
 read = User.objects.only("username", "password")
@@ -237,3 +237,21 @@ def test_django_objects_are_read_without_a_query():
         {"@": "HttpRequest"},
     ]
     assert queries == []
+
+
+def test_a_large_argument_is_shown_again_only_when_it_has_changed():
+    class Wide:
+        def __init__(self):
+            vars(self).update({f"field_{number}": number for number in range(20)})
+
+    secrets, wide = Secrets(Rules()), Wide()
+    first, second = (summarise_arguments({"it": wide}, secrets)["it"] for _ in range(2))
+    wide.field_3 = "changed"
+    assert first["field_3"] == 3 and second == {"@": "Wide", "+": 20}
+    assert summarise_arguments({"it": wide}, secrets)["it"]["field_3"] == "changed"
+    assert summarise(wide, secrets)["field_19"] == 19
+
+
+def test_arguments_are_masked_by_their_own_names_and_by_a_neighbour_s():
+    shown = summarise_arguments({"api_key": "k1", "name": "password", "value": "hunter2!", "n": 1}, Secrets(Rules()))
+    assert shown == {"api_key": "[masked: key]", "name": "password", "value": "[masked: password]", "n": 1}
