@@ -135,8 +135,6 @@ class SessionTracer:
                 raise self._mistake
             logger.error("whatran is not recording: %s", self._mistake)
             self._mistake = None
-        if scope["type"] == "lifespan" and self._admission is not None:
-            send = shutdown.flushing_at_shutdown(send)
         return await self.app(scope, receive, send)
 
 

@@ -161,10 +161,11 @@ def flush(timeout: float = 5.0) -> bool:
 
     False on timeout, or if a step was dropped since the last call.
     """
-    return _flush_all(timeout, exiting=False)
+    return flush_all(timeout, exiting=False)
 
 
-def _flush_all(timeout: float = 5.0, *, exiting: bool = True) -> bool:
+def flush_all(timeout: float = 5.0, *, exiting: bool = True) -> bool:
+    """When `exiting`, open steps are stored too, and a failing store is not waited for."""
     deadline = time.monotonic() + timeout
     # One store that is down must not use up the time of the others, which carry on by themselves meanwhile.
     writers = sorted(_writers, key=lambda writer: writer._delivery.failing)
@@ -184,9 +185,9 @@ def _flush_at_exit() -> None:
         _hooked_in.add(os.getpid())
         # A child of multiprocessing may end without running atexit's functions.
         if (processes := sys.modules.get("multiprocessing")) and processes.parent_process():
-            sys.modules["multiprocessing.util"].Finalize(None, _flush_all, exitpriority=0)
+            sys.modules["multiprocessing.util"].Finalize(None, flush_all, exitpriority=0)
         else:
-            atexit.register(_flush_all)
+            atexit.register(flush_all)
 
 
 def _forget_parent() -> None:

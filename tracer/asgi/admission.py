@@ -55,7 +55,8 @@ class Admission:
         """Which requests are recorded, in words."""
         sample = self._settings.sample
         who = "requests with the right X-Trace-Token" if self._token else "requests"
-        return "local requests" if self._local_only else who if sample is None else f"{who} of {sample:.3%} of sessions"
+        share = "" if sample is None else f" of {sample * 100:g}% of sessions"
+        return "local requests" if self._local_only else who + share
 
     def ticket(self, scope: Scope) -> Ticket:
         if self._excluded and self._is_excluded(scope):

@@ -188,8 +188,10 @@ class Request(Routing):
 
     def _is_routing_miss(self) -> bool:
         """Routers raise to say 404 and 405, and the status tells all of that."""
-        failure = self.step.failure
-        return self.step.status in (404, 405) and not self.is_routed and failure is not None and not failure.tick
+        status, failure = self.step.status, self.step.failure
+        if failure is None or not (status == 405 or (status == 404 and not self.is_routed)):
+            return False
+        return not any(frame.in_app for frame in failure.frames)
 
     def _redacted(self, step: Step) -> Step:
         if not self.closed and not self.is_routed:

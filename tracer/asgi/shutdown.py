@@ -1,32 +1,20 @@
-"""Stores the last steps when a server stops. uvicorn ends its process by the signal it caught, which skips `atexit`.
+"""Stores the last steps when uvicorn stops. It ends its process by the signal that it caught, which skips `atexit`.
 
-The flush blocks the event loop, which has nothing left to serve.
+The lifespan is no place for this: Django has none, a mounted app sees none, and test clients run one for each test.
 """
 
+import asyncio
 from functools import cache, wraps
 from types import ModuleType
 from typing import Any
 
-from starlette.types import Message, Send
 from wrapt import register_post_import_hook
 
-from tracer.writer import flush
-
-
-def flushing_at_shutdown(send: Send) -> Send:
-    """For a lifespan's messages."""
-
-    async def send_once_flushed(message: Message) -> None:
-        if message["type"].startswith("lifespan.shutdown."):
-            flush()
-        await send(message)
-
-    return send_once_flushed
+from tracer.writer import flush_all
 
 
 @cache
 def install() -> None:
-    """For where we see no lifespan: in Django, in a mounted app, or with the server's turned off."""
     register_post_import_hook(_follow_uvicorn, "uvicorn.server")
 
 
@@ -35,9 +23,7 @@ def _follow_uvicorn(module: ModuleType) -> None:
 
     @wraps(shutdown)
     async def shutdown_and_flush(*args: Any, **kwargs: Any) -> None:
-        try:
-            await shutdown(*args, **kwargs)
-        finally:
-            flush()
+        await shutdown(*args, **kwargs)
+        await asyncio.to_thread(flush_all)
 
     module.Server.shutdown = shutdown_and_flush

@@ -305,3 +305,8 @@ def test_a_secret_in_one_step_s_path_is_masked_in_the_next_one_s_referer():
     asyncio.run(exchange(app, http_scope("/stream", headers=referer | {"x-trace-session": "visit"})))
     shown = stored("visit").steps[1].request.headers["referer"]
     assert token not in shown and shown.startswith("http://localhost:8000/reset/")
+
+
+def test_a_wrong_method_is_told_by_its_status_alone():
+    [step] = visit(build(), "POST /crash")
+    assert (step.status, step.route, step.failure) == (405, "/crash", None)

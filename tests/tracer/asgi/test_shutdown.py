@@ -1,7 +1,9 @@
+import asyncio
 import sys
 
 import pytest
 
+import whatran
 from tests.driving import served, stored
 
 APP = """
@@ -35,3 +37,10 @@ def test_with_no_lifespan_the_last_request_is_stored_on_sigterm(project, server)
     with served(*server.split(), cwd=project) as client:
         client.get("/last")
     assert [step.path for step in stored().steps] == ["/last"]
+
+
+def test_a_lifespan_is_the_app_s_alone(project):
+    async def app(scope, receive, send):
+        assert (receive, send) == (input, print)
+
+    asyncio.run(whatran.SessionTracer(app)({"type": "lifespan"}, input, print))
