@@ -22,6 +22,11 @@ The lowest level, a bare name, is in `Omitted.names`.
 """
 
 
+def short_name(name: str) -> str:
+    """An id or a qualname as people say it."""
+    return name.replace(".<locals>", "")
+
+
 class Finding(Struct, omit_defaults=True):
     """A short fact worth reading first."""
 
@@ -112,8 +117,8 @@ class Unit(Struct, omit_defaults=True):
     """Arguments and results."""
     warning: str = ""
     """How the text differs from the checkout, or from the code that was loaded."""
-    brief: bool = False
-    """Room is short, so a heading should leave out the module and the type."""
+    caption: Literal["id", "name", "line"] = "id"
+    """How much a heading has room to say: the id and the type, the qualname, or only what its first line doesn't."""
 
     def lines(self) -> Iterator[Line]:
         """The shown text, line by line."""

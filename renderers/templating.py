@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from renderers.document import Unit
+from renderers.document import Unit, short_name
 
 # What a terminal would obey, XML 1.0 forbids, an editor takes for a line end, or shows text out of order.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -21,7 +21,9 @@ def template(name: str, **filters: Callable[..., Any]) -> Template:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(filters, counted=counted, milliseconds=milliseconds, qualname=qualname)
+    environment.filters.update(
+        filters, counted=counted, milliseconds=milliseconds, qualname=qualname, short_name=short_name
+    )
     return environment.get_template(name)
 
 
@@ -43,7 +45,7 @@ def milliseconds(duration: float) -> str:
 
 
 def qualname(unit_id: str) -> str:
-    return unit_id.partition(":")[2] or unit_id
+    return short_name(unit_id.partition(":")[2] or unit_id)
 
 
 def ran_in(unit: Unit) -> str:

@@ -29,11 +29,12 @@ def fenced(units: dict[str, Unit], file: str) -> str:
 
 
 def _captioned(units: dict[str, Unit]) -> Iterator[str]:
-    """A brief caption leaves a unit's name to its first line, and its class to the method above if that is the same."""
+    """The shortest caption leaves a unit's name to its first line, and its class to the method above."""
     previous = ""
     for unit_id, unit in units.items():
-        owner = qualname(unit_id).rpartition(".")[0].replace(".<locals>", "")
-        name = f"in {owner}" * (owner not in ("", previous)) if unit.brief else f"{unit_id} ({unit.type})"
+        owner = qualname(unit_id).rpartition(".")[0]
+        shortest = f"in {owner}" * (owner not in ("", previous))
+        name = {"id": f"{unit_id} ({unit.type})", "name": qualname(unit_id), "line": shortest}[unit.caption]
         caption = ", ".join(filter(None, (name, f"L{unit.line}", ran_in(unit), unit.warning)))
         yield f"# {one_line(caption)}\n{listing(unit)}"
         previous = owner

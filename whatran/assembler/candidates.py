@@ -35,10 +35,10 @@ class Candidate:
     def ticks(self, step: int) -> dict[int, int]:
         """When each of its lines last ran in a step. Where lines are unknown, when it was last entered."""
         runs, shift = self.runs.get(step, ()), self.shifts.get(step, 0)
+        if len(runs) == 1 and shift == 0 and runs[0].lines and not self.text.warning:
+            return runs[0].lines
         if shift is None or self.text.warning or not any(run.lines for run in runs):
             return {ANY_LINE: max(run.last_tick for run in runs)} if runs else {}
-        if len(runs) == 1 and not shift:
-            return runs[0].lines
         return {line + shift: tick for run in runs for line, tick in run.lines.items()}
 
     def line(self, step: int, place: Place) -> int:
@@ -70,6 +70,7 @@ class Pool:
         """The models, templates and jobs that events name, with the steps that they were named in."""
         self.rings: list[Reached] = []
         self._texts: dict[str, Text] = {}
+        self._met: dict[tuple[str, str | None, str, int], Candidate] = {}
         # The first version of a unit to be met is the one shown.
         for number in sorted(scope.steps, key=scope.distance):
             self._add_step(number, scope.steps[number])
@@ -135,7 +136,13 @@ class Pool:
         if handler:
             self.handlers[number] = handler
         for run in step.ran:
-            if candidate := self.at(number, run):
+            # A long session has a hundred thousand runs of a few hundred functions.
+            key = run.file, step.files.get(run.file), run.qualname, run.first_line
+            if step.stale or (candidate := self._met.get(key)) is None:
+                candidate = self.at(number, run)
+                if candidate and not step.stale and candidate.text is self.sources.text(step, run.file):
+                    self._met[key] = candidate
+            if candidate:
                 candidate.runs[number].append(run)
         for frame in app_frames(step):
             self.at(number, frame.place)

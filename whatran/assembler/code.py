@@ -1,201 +1,21 @@
-"""The code section: which units are shown, how much of each, with which values, and how they depend on each other."""
+"""The code section: which units are shown, how they depend on each other, and which are left out."""
 
-import math
+import heapq
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property, partial
-from itertools import islice
 
-from renderers.document import Document, Unit
+from renderers.document import Document
 from renderers.templating import printable
-from tracer.records import Call
-from whatran.assembler import statements
 from whatran.assembler.candidates import ANY_LINE, Candidate, Pool
-from whatran.assembler.excerpts import FOLD_COST, Excerpt
-from whatran.assembler.fitting import Choice, Offer, best_first, growing
-from whatran.assembler.statements import Statement
-from whatran.assembler.wording import show_call, show_lines
+from whatran.assembler.fitting import Choice, Offer, best_first
+from whatran.assembler.showing import LINE_COST, USUAL_DENSITY, Showing
 
-CAPTION_COST = 11
-LINE_COST = 11
-USUAL_DENSITY = 0.03
-"""The worth per token of the median line that ran."""
 PACE = 45
-LEAST_SHOWN = 60
-CALLS_SHOWN = 8
-STEPS_SHOWN = 8
+"""After N tokens of code, more of it is worth at most about PACE / N per token."""
+NAMED_FROM = 3000
+"""The tokens of code from which every caption names its unit, and every fold its lines."""
 NAMES_SHOWN = 30
-ROLES = {
-    "plain": 1.0,
-    "decision": 2.0,
-    "trivial": 0.4,
-    "clause": 0.2,
-    "signature": 0.1,
-    "decorator": 0.15,
-    "prose": 0.08,
-}
-"""The worth of a statement beside a plain one that ran as it did."""
-
-
-class Showing:
-    """One candidate, and the ever longer ways to show it."""
-
-    def __init__(self, candidate: Candidate, section: "Code") -> None:
-        self.candidate, self._section = candidate, section
-        self.weights = candidate.weights()
-        unknown = candidate.unit.last_line - candidate.unit.first_line + 1 - len(self.weights)
-        self.worth = sum(self.weights.values()) + self.weights[ANY_LINE] * min(max(unknown, 0), 30) / 2
-        self.worth += sum(candidate.fields.values())
-
-    @cached_property
-    def steps(self) -> list[int]:
-        """The steps that it ran in, the one that matters most first."""
-        scope = self._section.pool.scope
-        sampled = sorted(
-            (step for step in scope.sample if step in self.candidate.runs), key=lambda n: -scope.relevance(n)
-        )
-        return list(dict.fromkeys([*sampled, *islice(self.candidate.runs, STEPS_SHOWN)]))
-
-    @cached_property
-    def excerpt(self) -> Excerpt:
-        candidate, subject = self.candidate, self._section.pool.scope.subject
-        ran: set[int] = set()
-        for step in [subject] if subject and subject in candidate.runs else candidate.runs:
-            ran.update(candidate.ticks(step))
-        found = statements.split(candidate.unit, candidate.text.lines, self._section.nested[candidate.unit.id])
-        return Excerpt(found, candidate.text.lines, set() if ANY_LINE in ran else ran, self._worth_of)
-
-    @cached_property
-    def calls(self) -> list[tuple[int, Call]]:
-        """Calls that differ from each other, with their steps. Those that raised come first."""
-        found: dict[str, tuple[int, Call]] = {}
-        for step in self.steps:
-            calls = [call for run in self.candidate.runs[step] if run.qualname[-1:] != ">" for call in run.calls]
-            for call in sorted(calls, key=lambda call: not call.raised):
-                if len(found) < CALLS_SHOWN and (call.arguments or call.raised or call.result is not None):
-                    found.setdefault(show_call(call), (step, call))
-        return list(found.values())
-
-    def offer(self) -> Offer:
-        """A first offer that costs nothing, so that only the units within reach are parsed."""
-        hope = (max(self.weights.values()) + sum(self.candidate.fields.values())) / (LINE_COST / 2)
-        return Offer((self, "considered"), 1, 0, hope * self._section.scale, partial(self._offers_from, 0))
-
-    def unit(self, choice: Choice) -> Unit:
-        candidate, cut = self.candidate, self.excerpt.cut(choice[self])
-        brief = (self, "heading") not in choice
-        steps = sorted(self.steps[: 3 if brief else STEPS_SHOWN])
-        subject = self._section.pool.scope.subject
-        where = f" in step {subject}" if subject in steps and len(candidate.runs) > 1 else ""
-        remarks = {first: f"{show_lines(first, last)} not run{where}" for first, last in cut.not_run}
-        for line, remark in candidate.remarks.items():
-            holder = next((each for each in self.excerpt.statements if line in (each.whole or each.lines)), None)
-            if holder and any(first <= holder.first <= last for first, last in cut.spans):
-                remarks[holder.first] = ", ".join(dict.fromkeys(filter(None, (remarks.get(holder.first), remark))))
-        calls = [
-            f"step {step}: " * (len(steps) > 1) + show_call(call, limit)
-            for at, (step, call) in enumerate(self.calls if (self, 0) in choice else ())
-            if (limit := choice.get((self, at)))
-        ]
-        line = candidate.unit.first_line
-        return Unit(
-            type=(self._section.pool.index.unit(candidate.unit.id) or candidate.unit).type,
-            file_path=candidate.unit.file,
-            source_code=cut.source,
-            line=line,
-            level=cut.level,
-            spans=[] if [first for first, _ in cut.spans] == [line] else cut.spans,
-            steps=steps,
-            steps_cut=len(candidate.runs) - len(steps),
-            not_run=cut.not_run,
-            untraced=bool(candidate.runs) and not self.excerpt.ran,
-            remarks=dict(sorted(remarks.items())),
-            calls=calls,
-            warning=self._warning,
-            brief=brief,
-        )
-
-    def reasons(self) -> str:
-        """What made its best line as heavy as it is."""
-        line = max(self.weights, key=self.weights.__getitem__)
-        factors = {why: each.get(line, each.get(ANY_LINE, 1.0)) for why, each in self.candidate.factors.items()}
-        said = ", ".join(f"{why} x{factor:.2g}" for why, factor in factors.items() if factor != 1)
-        return f"line {line}: {said}" if line else said
-
-    @cached_property
-    def _warning(self) -> str:
-        candidate, index = self.candidate, self._section.pool.index
-        warnings = [candidate.text.warning]
-        if not candidate.text.today(candidate.unit) and self._section.pool.has_checkout:
-            still_there = candidate.text.file and index.unit(candidate.unit.id)
-            warnings.append("has since changed in the checkout" if still_there else "is no longer in the checkout")
-        if edited := sorted(step for step, shift in candidate.shifts.items() if shift is None):
-            warnings.append(f"step {edited[-1]} ran another version")
-        return "; ".join(filter(None, warnings))
-
-    def _worth_of(self, statement: Statement, cost: int) -> float:
-        weights, role = self.weights, ROLES[statement.role]
-        own = max([weights.get(line, 0.0) for line in statement.lines])
-        if statement.role in ("signature", "decorator", "prose"):
-            # Nothing is known of them but the code that they are about.
-            own = next((weights[line] for line in sorted(weights) if line > statement.last), 0.0)
-            own = _tempered(own * self._section.scale / LINE_COST) * LINE_COST / self._section.scale
-        elif not own and statement.whole:
-            own = max(weights.get(line, 0.0) for line in statement.whole) / 2
-        if own:
-            worth: float = own * (cost / LINE_COST) ** 0.25  # a long statement is hardly likelier to be wrong
-            if statement.role != "clause" and statement.whole:
-                worth *= 2 * len(statement.lines) / len(statement.whole)
-        else:
-            # With no evidence to choose by, a unit is read from the top.
-            down = statement.first - self.candidate.unit.first_line
-            worth, role = (
-                weights[ANY_LINE] * (cost + FOLD_COST / 2) / LINE_COST / (1 + down / 15),
-                role if statement.role == "prose" else 1.0,
-            )
-        return (worth * role + self.candidate.fields.get(statement.label, 0.0)) * self._section.scale
-
-    @cached_property
-    def _densities(self) -> list[float]:
-        """For each addition, the best worth per token of any stretch that starts with it. They never rise."""
-        stretches: list[tuple[float, int, int]] = []
-        for at, addition in enumerate(self.excerpt.additions):
-            worth, cost, count = addition.worth, max(addition.cost, 1) + self._entry_cost * (at == 0), 1
-            # A unit comes with enough of what ran to be read, or not at all.
-            scrap = len(stretches) == 1 and stretches[0][1] < LEAST_SHOWN and self.excerpt.ran_in(addition)
-            while stretches and (scrap or worth / cost > stretches[-1][0] / stretches[-1][1]):
-                earlier = stretches.pop()
-                worth, cost, count = worth + earlier[0], cost + earlier[1], count + earlier[2]
-            stretches.append((worth, cost, count))
-        return [worth / cost for worth, cost, count in stretches for _ in range(count)]
-
-    @property
-    def _entry_cost(self) -> int:
-        return CAPTION_COST + self.excerpt.opening_cost
-
-    def _offers_from(self, at: int) -> Iterator[Offer]:
-        additions = self.excerpt.additions
-        if at < len(additions):
-            cost = max(additions[at].cost, 1) + self._entry_cost * (at == 0)
-            yield Offer(self, at + 1, cost, self._densities[at], partial(self._offers_from, at + 1))
-        if at == 1:
-            density = _tempered(self._densities[0])
-            yield Offer((self, "heading"), 1, 8, density * 0.002)
-            yield Offer((self, "values"), 1, 0, density, partial(self._call_offers, density))
-            if self.candidate.unit.id in self._section.pool.edges:
-                yield Offer((self, "needs"), 1, 12, density * 0.02)
-
-    def _call_offers(self, density: float, at: int = 0) -> Iterator[Offer]:
-        if at < len(self.calls):
-            call = self.calls[at][1]
-            plain = sum(_is_plain(value) for value in (call.result, *call.arguments.values()))
-            offer = growing(
-                (self, at), density * 6 * (0.15 + min(plain, 3)) / (1 + at) ** 3, partial(show_call, call), 24
-            )
-            more = offer.unlocks
-            offer.unlocks = lambda: [*more(), *self._call_offers(density, at + 1)]
-            yield offer
 
 
 class Code:
@@ -212,10 +32,15 @@ class Code:
         self.scale = USUAL_DENSITY * LINE_COST / statistics.median(weights)
 
     def offers(self) -> Iterator[Offer]:
+        captions = Offer("captions", 1, 100, PACE / NAMED_FROM)
+        return iter(heapq.merge(self._paced(), [captions], key=lambda offer: -offer.density))
+
+    def _paced(self) -> Iterator[Offer]:
         """Code is ranked against code. Against the other sections, it counts for less the more of it there is."""
         spent = 0
         names = [self._names(1)] if self.showings else []
-        for offer in best_first([*(showing.offer() for showing in self.showings), *names]):
+        promising = sorted(self.showings, key=lambda showing: -showing.promise)
+        for offer in best_first([*(showing.offer(rank) for rank, showing in enumerate(promising)), *names]):
             offer.density = min(offer.density, PACE / (spent + 400))
             spent += offer.cost
             yield offer
@@ -231,7 +56,8 @@ class Code:
             targets = (edge.target for edge in self.pool.edges.get(unit_id, ()) if edge.target in document.context_pool)
             if (needs := list(dict.fromkeys(targets))) and (showing, "needs") in choice:
                 document.dependency_map[unit_id] = needs
-            omitted.lines += showing.excerpt.cut(choice[showing]).hidden
+            omitted.lines += showing.cut(choice).hidden
+            omitted.details += len(showing.calls) - len(document.context_pool[unit_id].calls)
             omitted.details += bool(needs) and (showing, "needs") not in choice
         left = [showing.candidate.unit for showing in self.showings if showing not in choice]
         omitted.units, omitted.names = len(left), [unit.id for unit in left[: choice.get("names", 0)]]
@@ -247,13 +73,3 @@ class Code:
 
     def _names(self, count: int) -> Offer:
         return Offer("names", count, 10, 0.03 / count**1.5, lambda: [self._names(count + 1)] * (count < NAMES_SHOWN))
-
-
-def _tempered(density: float) -> float:
-    """What goes with a very suspect line, such as its comment, must not crowd out all the lines that are less so."""
-    return min(density, math.sqrt(density * USUAL_DENSITY))
-
-
-def _is_plain(value: object) -> bool:
-    """Whether it tells the reader more than its type."""
-    return isinstance(value, int | float | str | list) or (isinstance(value, dict) and "@" not in value)

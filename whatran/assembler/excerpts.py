@@ -39,7 +39,7 @@ class Excerpt:
     ) -> None:
         """`lines` are the file's, and `ran` holds those known to have run. It is empty if none are."""
         self.statements, self._lines, self.ran, self._worth = statements, lines, ran, worth
-        self._cuts: dict[int, Cut] = {}
+        self._cuts: dict[tuple[int, bool], Cut] = {}
 
     @cached_property
     def additions(self) -> list[Addition]:
@@ -67,12 +67,12 @@ class Excerpt:
         """The short signature, and a fold for all the rest."""
         return FOLD_COST + sum(len(each.label.strip()) // 4 + 2 for each in self.statements if each.role == "signature")
 
-    def cut(self, count: int) -> Cut:
-        """The unit with its first `count` additions."""
-        if count not in self._cuts:
+    def cut(self, count: int, *, terse: bool) -> Cut:
+        """The unit with its first `count` additions. If `terse`, a fold of lines that did not run has no numbers."""
+        if (count, terse) not in self._cuts:
             shown = {statement for addition in self.additions[:count] for statement in addition.statements}
-            self._cuts[count] = self._cut(shown, whole=count >= len(self.additions))
-        return self._cuts[count]
+            self._cuts[count, terse] = self._cut(shown, whole=count >= len(self.additions), terse=terse)
+        return self._cuts[count, terse]
 
     def ran_in(self, addition: Addition) -> bool:
         return any(each.role in ("plain", "decision") and self.has_run(each) for each in addition.statements[:1])
@@ -86,13 +86,13 @@ class Excerpt:
             return max(0, size - len(statement.label.strip()) // 4 - 2) if statement.label else 0
         return size
 
-    def _cut(self, shown: set[Statement], *, whole: bool) -> Cut:
+    def _cut(self, shown: set[Statement], *, whole: bool, terse: bool) -> Cut:
         rows: list[int | str] = []
         hidden: list[Statement] = []
         previous = None
         for statement in self.statements:
             if statement in shown or statement.role == "signature":
-                rows += self._fold(hidden, shown)
+                rows += self._fold(hidden, terse=terse)
                 if statement in shown or not statement.label:
                     blank = range(previous.last + 1, statement.first) if whole and previous and not hidden else ()
                     rows += [*blank, *statement.lines]
@@ -102,7 +102,7 @@ class Excerpt:
             elif statement.role not in QUIET:
                 hidden.append(statement)
             previous = statement
-        rows += self._fold(hidden, shown)
+        rows += self._fold(hidden, terse=terse)
         numbers = {row for row in rows if isinstance(row, int)}
         missing = [each for each in self.statements if each.first not in numbers and each.role != "elsewhere"]
         body = [each for each in self.statements if each.role in ("plain", "decision", "trivial", "clause")]
@@ -121,7 +121,7 @@ class Excerpt:
             self._not_run([each for each in body if each.first in numbers]),
         )
 
-    def _fold(self, hidden: list[Statement], shown: set[Statement]) -> Sequence[int | str]:
+    def _fold(self, hidden: list[Statement], *, terse: bool) -> Sequence[int | str]:
         if not hidden:
             return []
         first, last = hidden[0].first, hidden[-1].last
@@ -133,7 +133,10 @@ class Excerpt:
         else:
             what = "" if not self.ran else " ran" if all(ran) else " partly ran" if any(ran) else " not run"
         line = self._lines[first - 1]
-        return [f"{line[: len(line) - len(line.lstrip())][:LONGEST_LINE]}... {show_lines(first, last)}{what}"]
+        indent = line[: len(line) - len(line.lstrip())][:LONGEST_LINE]
+        return [
+            f"{indent}...{what}" if terse and what == " not run" else f"{indent}... {show_lines(first, last)}{what}"
+        ]
 
     def _not_run(self, visible: list[Statement]) -> list[Span]:
         """Each stretch of shown statements that did not run. One that leaves its block starts another."""

@@ -6,14 +6,23 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, groupby
 
-from renderers.document import Fact
+from renderers.document import Fact, short_name
 from renderers.templating import counted
 from tracer.records import Event, Failure, Frame, Payload, Step
 from whatran.assembler.candidates import chain
 from whatran.assembler.scope import is_write
-from whatran.assembler.wording import clip, short_name, show, show_failure, show_named, show_place, show_sql
+from whatran.assembler.wording import clip, show, show_failure, show_named, show_place, show_sql
 
-EVENT_WORTH = {"note": 1.5, "tool": 1.5, "http": 1.0, "job": 1.0, "mail": 1.0, "exception": 0.4, "template": 0.15}
+EVENT_WORTH = {
+    "sql": 0.8,
+    "note": 1.5,
+    "tool": 1.5,
+    "http": 1.0,
+    "job": 1.0,
+    "mail": 1.0,
+    "exception": 0.4,
+    "template": 0.15,
+}
 USUAL_WORTH = 0.3
 ALARMS = ("WARNING", "ERROR", "CRITICAL")
 TELLING_HEADERS = ("location", "www-authenticate", "retry-after", "allow")
@@ -138,7 +147,7 @@ def _worth(event: Event) -> float:
     if event.failure and event.kind != "exception":
         return 3.0
     if is_write(event):
-        return 2.0
+        return 4.0
     return EVENT_WORTH.get(event.kind, USUAL_WORTH)
 
 

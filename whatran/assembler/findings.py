@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from renderers.document import Document, Finding
+from renderers.document import Document, Finding, short_name
 from tracer.records import Event, Failure, Frame, Place, Step
 from whatran.assembler.candidates import Pool, chain
 from whatran.assembler.facts import show_event
 from whatran.assembler.fitting import Choice, Offer, best_first, growing
 from whatran.assembler.provenance import first_appearance, suspects
 from whatran.assembler.scope import broke_off
-from whatran.assembler.wording import clip, short_name, show, show_failure, show_named, show_sql
+from whatran.assembler.wording import clip, show, show_failure, show_named, show_sql
 
 MANY_QUERIES = 5
 SLOW_MS = 200
@@ -127,7 +127,12 @@ class Observer:
                 yield self.lead("repeated_query", 6, summary, evidence, place, f"{least}{count} queries")
 
     def slow_call(self) -> Iterator[Lead]:
-        slowest = max(self.step.events, key=lambda event: event.duration_ms or 0, default=None)
+        # A slow template is nearly always its first use, when it is compiled.
+        slowest = max(
+            (event for event in self.step.events if event.kind != "template"),
+            key=lambda event: event.duration_ms or 0,
+            default=None,
+        )
         if (
             slowest
             and (took := slowest.duration_ms or 0) >= SLOW_MS
@@ -147,7 +152,9 @@ class Observer:
                 if found and (found.step != self.number or found.place):
                     summary = f"{name}={show(value, 60)} at the failure; that value first appears in step {found.step}"
                     lead = Observer(self.pool, found.step).lead("value", 10, summary, [], found.place)
-                    lead.evidence = [f"{found.how} {lead.unit or ''} {found.context}".replace("  ", " ").strip()]
+                    lead.evidence = [
+                        f"{found.how} {short_name(lead.unit or '')} {found.context}".replace("  ", " ").strip()
+                    ]
                     lead.worth = 10
                     yield lead
 
@@ -163,7 +170,7 @@ class Observer:
         return self.lead(kind, worth, summary, evidence, event.place)
 
     def where(self, place: Place) -> str:
-        return f"{self.pool.name(self.number, place) or place.file} line {place.line}"
+        return f"{short_name(self.pool.name(self.number, place) or place.file)} line {place.line}"
 
     def quote(self, place: Place) -> str:
         return ": ".join(filter(None, (self.where(place), self.pool.sources.line(self.step, place))))

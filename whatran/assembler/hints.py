@@ -17,7 +17,8 @@ def named_by_a_finding(evidence: Evidence) -> None:
             for other, steps in evidence.ticks.items() if lead.step != evidence.pool.scope.subject else ():
                 other.scale("in the step of a finding", 3, steps.get(lead.step, ()))
         elif line := candidate.line(lead.step, lead.place):
-            candidate.scale(f"in a finding ({lead.kind})", 1 + min(10 * lead.worth, 15), [line])
+            if lead.step <= (evidence.pool.scope.subject or lead.step):  # what came later is no cause
+                candidate.scale(f"in a finding ({lead.kind})", 1 + min(10 * lead.worth, 15), [line])
             if lead.remark:
                 candidate.remarks.setdefault(line, lead.remark + f" in step {lead.step}" * (len(candidate.runs) > 1))
 
@@ -34,8 +35,8 @@ def uncommitted_changes(evidence: Evidence) -> None:
             shift = unit.first_line - now.first_line
             lines = sorted(line + shift for line in changed if now.first_line <= line <= now.last_line)
             if lines:
-                candidate.scale("has uncommitted changes", 3)
-                candidate.scale("has uncommitted changes", 30, lines)
+                candidate.scale("has uncommitted changes", 20)
+                candidate.scale("has uncommitted changes", 300, lines)
                 for line in lines:
                     if line - 1 not in lines:
                         candidate.remarks.setdefault(line, "uncommitted change")
@@ -52,4 +53,4 @@ def words_of_the_focus(evidence: Evidence) -> None:
     for candidate, by_line in found.items():
         for line, words in by_line.items():
             if strength := sum(min(1, 5 / units[word]) for word in sorted(words | by_line[ANY_LINE])):
-                candidate.scale("has words of the focus", 1 + 30 * strength, [line])
+                candidate.scale("has words of the focus", 1 + 100 * strength, [line])

@@ -18,12 +18,12 @@ FIELD = 0.15
 
 def needed_by_other_code(evidence: Evidence) -> None:
     pool = evidence.pool
-    ranked = [each for each in pool.candidates.values() if each.factors]
-    usual = statistics.median(max(each.weights().values()) for each in ranked) if ranked else 1.0
+    ranked = {each: each.weights() for each in pool.candidates.values() if each.factors}
+    usual = statistics.median(max(weights.values()) for weights in ranked.values()) if ranked else 1.0
     wanted = {unit_id: usual * USED * max(map(pool.scope.relevance, steps)) for unit_id, steps in pool.needed.items()}
 
     def pass_on(source: Candidate) -> None:
-        for unit_id, weight in _needs(source, pool, usual):
+        for unit_id, weight in _needs(source, ranked.get(source) or source.weights(), pool, usual):
             wanted[unit_id] = max(wanted.get(unit_id, 0), weight)
 
     for candidate in ranked:
@@ -37,16 +37,15 @@ def needed_by_other_code(evidence: Evidence) -> None:
 def fields_that_methods_use(evidence: Evidence) -> None:
     pool = evidence.pool
     for method in evidence.ticks:
-        weights = method.weights()
         for owner in filter(None, map(pool.candidates.get, pool.owners(method))):
+            weights = method.weights()
             for number, text in enumerate(method.text.source(method.unit), method.unit.first_line):
                 for name in OWN_FIELD.findall(text) if owner is not method else ():
                     weight = FIELD * weights.get(number, weights[ANY_LINE])
                     owner.fields[name] = max(owner.fields.get(name, 0), weight)
 
 
-def _needs(source: Candidate, pool: Pool, usual: float) -> Iterator[tuple[str, float]]:
-    weights = source.weights()
+def _needs(source: Candidate, weights: dict[int, float], pool: Pool, usual: float) -> Iterator[tuple[str, float]]:
     for edge in pool.edges.get(source.unit.id, ()):
         if not source.runs:
             yield edge.target, weights[ANY_LINE] * edge.chance * MAY_RUN

@@ -3,6 +3,7 @@
 The factors are rounded from a fit to faults that were planted at random in several apps.
 """
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Callable
 
@@ -13,12 +14,13 @@ from whatran.assembler.hints import named_by_a_finding, uncommitted_changes, wor
 from whatran.assembler.nearness import fields_that_methods_use, needed_by_other_code
 from whatran.assembler.scope import broke_off, writes
 
+OUTWARD = ("sql", "http", "redis", "job", "mail", "tool")
 NOT_RUN = 0.03
 """A line that did not run, beside the least of those that did in its function."""
 
 
 def steps_it_ran_in(evidence: Evidence) -> None:
-    """The subject counts most, then the earlier steps that wrote something. Without one, steps share alike."""
+    """The subject counts most, then the earlier steps that wrote something. Without one, the later steps do."""
     pool, scope = evidence.pool, evidence.pool.scope
     share = {number: scope.relevance(number) for number in scope.sample}
     if evidence.subject:
@@ -28,7 +30,7 @@ def steps_it_ran_in(evidence: Evidence) -> None:
             share[number] *= written if writes(scope.steps[number]) else 0.2
     else:
         sizes = Counter(step for steps in evidence.ticks.values() for step, ticks in steps.items() for _ in ticks)
-        share = {number: share[number] * 50 / (sizes[number] + 20) for number in share}
+        share = {number: share[number] * (50 / (sizes[number] + 20)) ** 0.5 for number in share}
     least = min(share.values(), default=1.0)
     for candidate, steps in evidence.ticks.items():
         lines = {line: share[step] for step in sorted(steps, key=share.__getitem__) for line in steps[step]}
@@ -55,7 +57,7 @@ def runs_in_passing_steps(evidence: Evidence) -> None:
 
 def in_a_short_function(evidence: Evidence) -> None:
     """Where a function is only a line or two, all that it does hangs on them."""
-    for candidate, steps in evidence.ticks.items():
+    for candidate, steps in evidence.ticks.items() if evidence.subject else ():
         if (lines := len(set().union(*steps.values()) - {ANY_LINE})) and lines < 20:
             candidate.scale("a short function", 1 + 4 / (lines + 1))
 
@@ -84,7 +86,8 @@ def just_before_the_end(evidence: Evidence) -> None:
 def in_a_traceback(evidence: Evidence) -> None:
     """The function that raised, and the line of each frame above it."""
     pool = evidence.pool
-    for number, step in pool.scope.sample.items():
+    for number in [pool.scope.subject] if pool.scope.subject else pool.scope.sample:
+        step = pool.scope.steps[number]
         stacks = [each.frames for top in (step.failure, step.background_failure) for each in chain(top)]
         for stack in (*stacks, step.waiting):
             for height, frame in enumerate(frame for frame in reversed(stack) if frame.in_app):
@@ -94,11 +97,23 @@ def in_a_traceback(evidence: Evidence) -> None:
                         candidate.scale("it raised", 4, candidate.ticks(number) or [ANY_LINE])
 
 
-def handles_the_subject(evidence: Evidence) -> None:
-    """It is no likelier to be wrong than other code, but a reader starts there."""
-    pool = evidence.pool
-    if candidate := pool.candidates.get(pool.handlers.get(pool.scope.subject or 0, "")):
-        candidate.scale("the subject's handler", 3)
+def handles_a_step(evidence: Evidence) -> None:
+    """A handler is no likelier to be wrong than other code, but a reader starts there."""
+    pool, scope = evidence.pool, evidence.pool.scope
+    for number in [scope.subject] if scope.subject else scope.sample:
+        if candidate := pool.candidates.get(pool.handlers.get(number, "")):
+            candidate.scale("a handler", 3 if scope.subject else 5)
+
+
+def on_the_way_to_an_event(evidence: Evidence) -> None:
+    """With no subject to go by: the calls that were open when a step queried or called out, which are its spine."""
+    scope = evidence.pool.scope
+    for number, step in () if scope.subject else scope.sample.items():
+        ticks = sorted(event.tick for event in step.events if event.kind in OUTWARD and event.tick)
+        for candidate, steps in evidence.ticks.items() if ticks else ():
+            calls = (call for run in candidate.runs.get(number, ()) for call in run.calls)
+            if any(bisect(ticks, call.began) < bisect(ticks, call.ended) for call in calls):
+                candidate.scale("on the way to a query or a call out", 5, steps[number])
 
 
 PASSES: tuple[Callable[[Evidence], None], ...] = (
@@ -107,7 +122,8 @@ PASSES: tuple[Callable[[Evidence], None], ...] = (
     in_a_short_function,
     just_before_the_end,
     in_a_traceback,
-    handles_the_subject,
+    handles_a_step,
+    on_the_way_to_an_event,
     needed_by_other_code,
     named_by_a_finding,
     uncommitted_changes,

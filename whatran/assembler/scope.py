@@ -1,5 +1,6 @@
 """Which steps of a session a document covers, and which of them it is about."""
 
+import bisect
 import difflib
 import re
 from collections import defaultdict
@@ -52,6 +53,10 @@ class Scope:
         chosen = sorted(few, key=lambda number: -self.relevance(number))[:SAMPLE_SIZE]
         return {number: self.steps[number] for number in sorted(chosen)}
 
+    @cached_property
+    def _telling(self) -> list[int]:
+        return [number for number, step in self.steps.items() if not is_routine(step)]
+
     def distance(self, number: int) -> tuple[bool, int]:
         """Sorts the subject first, then the steps before it from the latest back, then those after it."""
         anchor = self.subject or len(self.session.steps)
@@ -71,7 +76,9 @@ class Scope:
             return 0.002
         trouble = 1.0 + severity(step)
         if self.subject is None:
-            return 0.2 * trouble
+            # People ask for a document just after they see the symptom.
+            later = len(self._telling) - bisect.bisect_right(self._telling, number)
+            return min(1.0, (0.1 + 0.6 / (1 + later)) * (1.5 if writes(step) else 1) * trouble)
         if number > self.subject:
             return 0.03 * trouble
         return (0.2 if writes(step) else 0.1) * trouble * (0.6 + 0.4 / (self.subject - number))

@@ -181,6 +181,9 @@ def _role(node: ast.stmt) -> Role:
     if isinstance(node, ast.Assign | ast.AnnAssign):
         empty = (isinstance(value, ast.List) and not value.elts) or (isinstance(value, ast.Dict) and not value.keys)
         return "trivial" if empty or isinstance(value, ast.Constant) else "plain"
+    if isinstance(node, ast.Return):
+        is_getter = isinstance(value, ast.Attribute) and isinstance(value.value, ast.Name)
+        return "trivial" if value is None or is_getter else "plain"
     return "trivial" if isinstance(node, ast.Import | ast.ImportFrom | ast.Pass | ast.Global) else "plain"
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 
+from renderers.document import short_name
 from tracer.records import MORE, TEXT, TYPE, Call, Failure, Place, Value
 
 UNLIMITED = 10**12
@@ -48,10 +49,6 @@ def show_place(place: Place) -> str:
 
 def show_lines(first: int, last: int) -> str:
     return f"L{first}-{last}" if last > first else f"L{first}"
-
-
-def short_name(qualname: str) -> str:
-    return qualname.replace(".<locals>", "")
 
 
 def rough_tokens(text: str) -> int:

@@ -1,84 +1,126 @@
 """The commands that print a document."""
 
+import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from renderers.formats import COUNTED_AS
 from tracer.errors import WhatranError
-from whatran.cli.options import CodeOption, SessionArgument, StoreOption
+from whatran.cli.arguments import Callback, Commands, argument
+from whatran.cli.options import PATH, code_option, session_argument, store_option
 
 if TYPE_CHECKING:
     from renderers.document import Document
 
-commands = typer.Typer()
+commands = Commands()
 
-Budget = Annotated[int | None, typer.Option(metavar="N", help="The most tokens to print. Default: 8000.")]
-Depth = Annotated[
-    int | None,
-    typer.Option(metavar="N", help="0: the timeline alone. 1 (default): with code. More: further dependencies."),
-]
-Format = Annotated[str | None, typer.Option(metavar="NAME", help="markdown (default), xml, json or html.")]
-Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The tiktoken encoding. Default: o200k_base.")]
-Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file.")]
-Copy = Annotated[bool, typer.Option("--copy", help="Put it on the clipboard.")]
+DOCUMENT_OPTIONS = (
+    click.option("--budget", type=int, metavar="N", help="The most tokens to print. Default: 8000."),
+    click.option(
+        "--depth",
+        type=int,
+        metavar="N",
+        help="0: the timeline alone. 1 (default): with code. More: further dependencies.",
+    ),
+    click.option("--format", metavar="NAME", help="markdown (default), xml, json or html."),
+    click.option("--encoding", metavar="NAME", help="The tiktoken encoding. Default: o200k_base."),
+    click.option("--output", "-o", type=PATH, metavar="FILE", help="Write to this file."),
+    click.option("--copy", is_flag=True, help="Put it on the clipboard."),
+)
+
+
+def _document_options(command: Callback) -> Callback:
+    for option in reversed(DOCUMENT_OPTIONS):
+        command = option(command)
+    return command
 
 
 @commands.command()
+@session_argument
+@click.option("--step", metavar="N", help="The step that is wrong, by number or id.")
+@click.option("--focus", metavar="WORDS", help="A few words about the symptom.")
+@click.option("--last", type=int, metavar="N", help="Only the latest N steps.")
+@click.option("--since", metavar="MARK", help="Only the steps after this mark.")
+@click.option("--route", metavar='"METHOD /PATH"', help="The code of a route, instead of a session.")
+@_document_options
+@click.option("--explain", is_flag=True, help="Say on stderr why each unit got its level.")
+@store_option
+@code_option
 def show(
-    session: SessionArgument = None,
-    step: Annotated[str | None, typer.Option(metavar="N", help="The step that is wrong, by number or id.")] = None,
-    focus: Annotated[str | None, typer.Option(metavar="WORDS", help="A few words about the symptom.")] = None,
-    last: Annotated[int | None, typer.Option(metavar="N", help="Only the latest N steps.")] = None,
-    since: Annotated[str | None, typer.Option(metavar="MARK", help="Only the steps after this mark.")] = None,
-    route: Annotated[
-        str | None, typer.Option(metavar='"METHOD /PATH"', help="The code of a route, instead of a session.")
-    ] = None,
-    budget: Budget = None,
-    depth: Depth = None,
-    format: Format = None,
-    encoding: Encoding = None,
-    output: Output = None,
-    copy: Copy = False,
-    explain: Annotated[bool, typer.Option("--explain", help="Say on stderr why each unit got its level.")] = False,
-    store: StoreOption = None,
-    code: CodeOption = None,
+    session: str | None,
+    step: str | None,
+    focus: str | None,
+    last: int | None,
+    since: str | None,
+    route: str | None,
+    budget: int | None,
+    depth: int | None,
+    format: str | None,
+    encoding: str | None,
+    output: Path | None,
+    copy: bool,
+    explain: bool,
+    store: str | None,
+    code: list[str] | None,
 ) -> None:
     """Print what happened in a session, with the code that ran."""
-    from tracer.settings import Settings
-    from whatran.assembler import brief
+    with _no_collection():
+        from tracer.settings import Settings
+        from whatran.assembler import brief
 
-    settings = Settings.load(store=store, code=code, budget=budget, depth=depth, encoding=encoding, format=format)
-    with brief(session, settings, step=step, last=last, focus=focus, since=since, route=route) as briefing:
-        document = briefing.document()
-        for line in briefing.explain(document) if explain else ():
-            print(line, file=sys.stderr)
+        settings = Settings.load(store=store, code=code, budget=budget, depth=depth, encoding=encoding, format=format)
+        with brief(session, settings, step=step, last=last, focus=focus, since=since, route=route) as briefing:
+            document = briefing.document()
+            for line in briefing.explain(document) if explain else ():
+                print(line, file=sys.stderr)
     _deliver(document, output, copy=copy)
 
 
 @commands.command()
+@argument("a", "What works: a session, SESSION@STEP, or @STEP.")
+@argument("b", "What doesn't, named in the same way.")
+@_document_options
+@store_option
+@code_option
 def diff(
-    a: Annotated[str, typer.Argument(metavar="A", help="What works: a session, SESSION@STEP, or @STEP.")],
-    b: Annotated[str, typer.Argument(metavar="B", help="What doesn't, named in the same way.")],
-    budget: Budget = None,
-    depth: Depth = None,
-    format: Format = None,
-    encoding: Encoding = None,
-    output: Output = None,
-    copy: Copy = False,
-    store: StoreOption = None,
-    code: CodeOption = None,
+    a: str,
+    b: str,
+    budget: int | None,
+    depth: int | None,
+    format: str | None,
+    encoding: str | None,
+    output: Path | None,
+    copy: bool,
+    store: str | None,
+    code: list[str] | None,
 ) -> None:
     """Print how two sessions, or two steps, differ."""
-    from whatran import assembler
+    with _no_collection():
+        from whatran import assembler
 
-    _deliver(assembler.diff(a, b, store, code, budget, depth, encoding, format), output, copy=copy)
+        document = assembler.diff(a, b, store, code, budget, depth, encoding, format)
+    _deliver(document, output, copy=copy)
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Nearly all that a document is made from lives until the process ends, so looking for garbage only costs time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _deliver(document: "Document", output: Path | None, *, copy: bool) -> None:
+    from renderers.formats import COUNTED_AS
+
     text = str(document)
     size = f"{'about ' * document.estimated}{document.token_count} tokens"
     if document.format in COUNTED_AS:
@@ -91,7 +133,7 @@ def _deliver(document: "Document", output: Path | None, *, copy: bool) -> None:
         print(f"Copied {size} to the clipboard.", file=sys.stderr)
     if not output and not copy:
         in_colour = document.format == "markdown" and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-        typer.echo(_coloured(text) if in_colour and os.environ.get("TERM") != "dumb" else text, nl=False)
+        click.echo(_coloured(text) if in_colour and os.environ.get("TERM") != "dumb" else text, nl=False)
 
 
 def _write(text: str, output: Path) -> None:

@@ -9,7 +9,7 @@ import sys
 
 import pyperclip
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import whatran
 from whatran.cli import app

@@ -54,6 +54,11 @@ def test_a_step_that_never_finished_says_where_it_waits(depot):
     assert "await asyncio.Event().wait()" in text
 
 
+def test_a_request_that_got_no_response(fails):
+    fails.steps[2].status = None
+    assert findings(fails, step=3)["unanswered"] == "Step 3 ended without a response"
+
+
 def test_a_failed_call_out_and_a_slow_one(fails):
     fails.steps[3].duration_ms = 1000
     fails.steps[3].events += [

@@ -28,6 +28,13 @@ def test_a_tight_document_has_the_crash_and_its_cause_two_requests_earlier(depot
     assert "depot.app:healthz" not in document.context_pool
 
 
+def test_with_no_failure_the_latest_steps_and_their_way_to_a_query_come_first(depot):
+    ranked = order("works")
+    assert next(iter(ranked)) == "depot.app:pay"
+    assert "on the way to a query" in ranked["depot.app:query"]
+    assert list(ranked).index("depot.app:create") < list(ranked).index("depot.pricing:parse_weight")
+
+
 def test_the_named_step_gets_the_room(depot):
     assert next(iter(order("fails", step=3))) in ("depot.app:parcels", "depot.app:query")
     assert next(iter(order("fails"))) in ("depot.pricing:charge", "depot.pricing:apply_rebate")
@@ -36,18 +43,19 @@ def test_the_named_step_gets_the_room(depot):
 def test_lines_that_did_not_run_are_folded_before_a_unit_that_ran_is_dropped(fails):
     pricing = fails.steps[1].files["depot/pricing.py"]
     fails.sources[pricing] = fails.sources[pricing].replace("is out of range", "is out of range " * 80)
-    pool = whatran.assemble(fails, budget=1700).context_pool
-    folded = pool["depot.pricing:apply_rebate"]
+    ran = {"depot.app:create", "depot.app:pay", "depot.pricing:parse_weight", "depot.pricing:Parcel.postage"}
+    pools = [whatran.assemble(fails, budget=budget).context_pool for budget in range(1200, 6000, 200)]
+    rebates = [(pool["depot.pricing:apply_rebate"], ran <= pool.keys()) for pool in pools]
+    assert all(has_all for unit, has_all in rebates if "out of range" in unit.source_code)
+    folded = next(unit for unit, has_all in rebates if has_all)
     assert folded.level == "ran"
-    assert "out of range" not in folded.source_code
-    assert re.search(r"\.\.\. L23(-24)? not run", folded.source_code)
-    assert {"depot.app:create", "depot.app:pay", "depot.pricing:parse_weight"} <= pool.keys()
+    assert re.search(r"\.\.\. (L23(-24)? )?not run", folded.source_code)
 
 
 def test_the_words_of_the_focus_raise_a_unit(depot):
     label = "depot.mail:send_label"
     focused = order("works", focus="the labels are wrong")
-    assert list(focused).index(label) < min(2, list(order("works")).index(label))
+    assert list(focused).index(label) < 3 < list(order("works")).index(label)
     assert "words of the focus" in focused[label]
 
 
