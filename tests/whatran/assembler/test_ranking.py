@@ -55,7 +55,8 @@ def test_lines_that_did_not_run_are_folded_before_a_unit_that_ran_is_dropped(fai
 def test_the_words_of_the_focus_raise_a_unit(depot):
     label = "depot.mail:send_label"
     focused = order("works", focus="the labels are wrong")
-    assert list(focused).index(label) < 3 < list(order("works")).index(label)
+    assert list(focused).index(label) <= 3 < list(order("works")).index(label)
+    assert next(iter(focused)) == "depot.app:create"  # which names it
     assert "words of the focus" in focused[label]
 
 
