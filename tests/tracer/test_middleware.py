@@ -150,7 +150,7 @@ def test_the_last_request_is_stored_when_the_server_is_stopped(project):
 
 
 def test_recording_imports_nothing_that_only_reading_needs():
-    heavy = ["networkx", "jinja2", "tiktoken", "typer", "redis", "mcp", "rich", "indexer", "renderers"]
+    heavy = ["networkx", "jinja2", "tiktoken", "click", "redis", "mcp", "rich", "indexer", "renderers"]
     script = f"import sys, whatran; whatran.SessionTracer(None); print(set({heavy}) & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 

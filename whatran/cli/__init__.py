@@ -1,44 +1,40 @@
 """The `whatran` command. Each module here is a thin skin on the Python API, and imports it only when a command runs."""
 
-import importlib
 import io
 import os
 import sys
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from tracer.errors import WhatranError
+from whatran.cli import code, documents, serving, sessions, setup, transfer
 
-COMMAND_MODULES = ("documents", "sessions", "code", "transfer", "serving", "setup")
+MODULES = (documents, sessions, code, transfer, serving, setup)
+INTERRUPTED = 130
 
-app = typer.Typer(
-    help="Show what happened in a recorded session of your ASGI app, with the code that ran.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,  # rich's help takes longer to import than everything else together
-    pretty_exceptions_enable=False,  # they print locals, which may hold a store's password
+
+class Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """By topic, where click would sort them."""
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Ctrl-C is how several commands are meant to end, so it is no failure to announce."""
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(
+    cls=Program,
+    commands=[command for module in MODULES for command in module.commands.commands.values()],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _name in COMMAND_MODULES:
-    app.registered_commands += importlib.import_module(f"{__name__}.{_name}").commands.registered_commands
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"whatran {version('whatran')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
-    ] = False,
-) -> None:
-    pass
+@click.version_option(package_name="whatran", message="whatran %(version)s", help="Print the version and exit.")
+def app() -> None:
+    """Show what happened in a recorded session of your ASGI app, with the code that ran."""
 
 
 def main() -> None:

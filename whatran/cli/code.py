@@ -1,28 +1,34 @@
 """Commands that ask the index about the app's code."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from tracer.errors import WhatranError
-from whatran.cli.options import CodeOption, JsonOption, StoreOption
+from whatran.cli.arguments import Commands, Decorator, argument
+from whatran.cli.options import POSITIVE, code_option, json_option, limit_option, store_option
 
 if TYPE_CHECKING:
     from indexer import Edge
     from whatran.code import Codebase
 
-commands = typer.Typer()
+commands = Commands()
 
 NAMING = 'An id, a unique ending of one, or a route such as "POST /orders".'
-UnitArgument = Annotated[str, typer.Argument(metavar="ID", help=NAMING)]
-DepthOption = Annotated[int, typer.Option(min=1, metavar="N", help="How many edges to follow.")]
+unit_argument = argument("name", NAMING, metavar="ID")
+
+
+def _depth_option(default: int) -> Decorator:
+    return click.option(
+        "--depth", type=POSITIVE, default=default, show_default=True, metavar="N", help="How many edges to follow."
+    )
 
 
 def _open(code: list[str] | None, store: str | None = None) -> "Codebase":
     from whatran.code import Codebase
 
-    codebase = Codebase(code or None, store)
+    codebase = Codebase(code, store)
     if skipped := len(codebase.report.skipped):
         print(f"The index lacks {skipped} of the files; `whatran index` says why.", file=sys.stderr)
     return codebase
@@ -39,19 +45,16 @@ def _print_edges(edges: "list[Edge]", if_none: str, *, json: bool) -> None:
 
 
 @commands.command()
-def index(
-    paths: Annotated[
-        list[str] | None, typer.Argument(metavar="[PATH]...", help="Folders or packages. Default: the project's code.")
-    ] = None,
-    code: CodeOption = None,
-    json: JsonOption = False,
-) -> None:
+@argument("paths", "Folders or packages. Default: the project's code.", nargs=-1, metavar="[PATH]...")
+@code_option
+@json_option
+def index(paths: tuple[str, ...], code: list[str] | None, json: bool) -> None:
     """Bring the index of the code up to date, and say what it skipped. Other commands do this by themselves."""
     from whatran.code import Codebase
     from whatran.code.listings import report_text
     from whatran.listings import as_json
 
-    with Codebase([*(paths or ()), *(code or ())] or None) as codebase:
+    with Codebase([*paths, *(code or ())] or None) as codebase:
         report = codebase.report
     print(as_json(report) if json else report_text(report))
     if not report.files and not report.skipped:
@@ -59,7 +62,9 @@ def index(
 
 
 @commands.command()
-def routes(code: CodeOption = None, json: JsonOption = False) -> None:
+@code_option
+@json_option
+def routes(code: list[str] | None, json: bool) -> None:
     """List the routes that the code declares, with their handlers."""
     from whatran.code.listings import route_table
     from whatran.listings import as_json
@@ -71,15 +76,12 @@ def routes(code: CodeOption = None, json: JsonOption = False) -> None:
 
 
 @commands.command()
-def search(
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="Words of a unit's id, or text in its source.")],
-    type: Annotated[
-        str | None, typer.Option("--type", metavar="TYPE", help="Only a handler, a model, a job...")
-    ] = None,
-    limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many to list.")] = 20,
-    code: CodeOption = None,
-    json: JsonOption = False,
-) -> None:
+@argument("text", "Words of a unit's id, or text in its source.")
+@click.option("--type", metavar="TYPE", help="Only a handler, a model, a job...")
+@limit_option
+@code_option
+@json_option
+def search(text: str, type: str | None, limit: int, code: list[str] | None, json: bool) -> None:
     """Find units by name or by source."""
     from whatran.code.listings import found_text
     from whatran.listings import as_json
@@ -93,7 +95,10 @@ def search(
 
 
 @commands.command()
-def unit(name: UnitArgument, code: CodeOption = None, json: JsonOption = False) -> None:
+@unit_argument
+@code_option
+@json_option
+def unit(name: str, code: list[str] | None, json: bool) -> None:
     """Print a unit's source."""
     from whatran.code.listings import unit_text
     from whatran.listings import as_json
@@ -104,26 +109,33 @@ def unit(name: UnitArgument, code: CodeOption = None, json: JsonOption = False) 
 
 
 @commands.command()
-def deps(name: UnitArgument, depth: DepthOption = 1, code: CodeOption = None, json: JsonOption = False) -> None:
+@unit_argument
+@_depth_option(1)
+@code_option
+@json_option
+def deps(name: str, depth: int, code: list[str] | None, json: bool) -> None:
     """List what a unit needs."""
     with _open(code) as codebase:
         _print_edges(codebase.deps(name, depth=depth), "It needs no other unit.", json=json)
 
 
 @commands.command()
-def dependents(name: UnitArgument, depth: DepthOption = 1, code: CodeOption = None, json: JsonOption = False) -> None:
+@unit_argument
+@_depth_option(1)
+@code_option
+@json_option
+def dependents(name: str, depth: int, code: list[str] | None, json: bool) -> None:
     """List what needs a unit."""
     with _open(code) as codebase:
         _print_edges(codebase.dependents(name, depth=depth), "No other unit is known to need it.", json=json)
 
 
 @commands.command()
-def path(
-    source: Annotated[str, typer.Argument(metavar="A", help=NAMING)],
-    target: Annotated[str, typer.Argument(metavar="B", help="Another.")],
-    code: CodeOption = None,
-    json: JsonOption = False,
-) -> None:
+@argument("source", NAMING, metavar="A")
+@argument("target", "Another.", metavar="B")
+@code_option
+@json_option
+def path(source: str, target: str, code: list[str] | None, json: bool) -> None:
     """Show how one unit leads to another."""
     with _open(code) as codebase:
         if (edges := codebase.path(source, target)) is None:
@@ -133,7 +145,11 @@ def path(
 
 
 @commands.command()
-def impact(name: UnitArgument, code: CodeOption = None, store: StoreOption = None, json: JsonOption = False) -> None:
+@unit_argument
+@code_option
+@store_option
+@json_option
+def impact(name: str, code: list[str] | None, store: str | None, json: bool) -> None:
     """List the routes and jobs that reach a unit, and the recorded sessions that ran it."""
     from whatran.code.listings import impact_text
     from whatran.listings import as_json
@@ -144,15 +160,23 @@ def impact(name: UnitArgument, code: CodeOption = None, store: StoreOption = Non
 
 
 @commands.command()
+@argument("name", f"{NAMING} Default: draw a session.", required=False, metavar="[ID]")
+@click.option("--session", metavar="SESSION", help="Default: the latest.")
+@_depth_option(2)
+@click.option("--dependents", is_flag=True, help="Draw what needs the unit instead.")
+@click.option("--format", default="mermaid", show_default=True, metavar="NAME", help="mermaid or dot.")
+@code_option
+@store_option
+@json_option
 def graph(
-    name: Annotated[str | None, typer.Argument(metavar="[ID]", help=f"{NAMING} Default: draw a session.")] = None,
-    session: Annotated[str | None, typer.Option("--session", metavar="SESSION", help="Default: the latest.")] = None,
-    depth: DepthOption = 2,
-    dependents: Annotated[bool, typer.Option("--dependents", help="Draw what needs the unit instead.")] = False,
-    format: Annotated[str, typer.Option(metavar="NAME", help="mermaid or dot.")] = "mermaid",
-    code: CodeOption = None,
-    store: StoreOption = None,
-    json: JsonOption = False,
+    name: str | None,
+    session: str | None,
+    depth: int,
+    dependents: bool,
+    format: str,
+    code: list[str] | None,
+    store: str | None,
+    json: bool,
 ) -> None:
     """Draw a unit's dependencies, or a session's code, for Mermaid or Graphviz."""
     from whatran.code.names import NoSuchUnit

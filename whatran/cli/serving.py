@@ -4,25 +4,29 @@ import importlib.util
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from tracer.errors import WhatranError
-from whatran.cli.options import CodeOption, StoreOption
+from whatran.cli.arguments import Commands
+from whatran.cli.options import PATH, code_option, store_option
 
-commands = typer.Typer()
+commands = Commands()
 
 
 @commands.command()
-def serve(
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="On 127.0.0.1. 0 is any free one.")] = 0,
-    browser: Annotated[
-        bool | None, typer.Option("--open/--no-open", help="Open a browser. Default: from a local terminal.")
-    ] = None,
-    store: StoreOption = None,
-    code: CodeOption = None,
-) -> None:
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="On 127.0.0.1. 0 is any free one.",
+)
+@click.option("--open/--no-open", "browser", default=None, help="Open a browser. Default: from a local terminal.")
+@store_option
+@code_option
+def serve(port: int, browser: bool | None, store: str | None, code: list[str] | None) -> None:
     """Browse sessions in a local web page."""
     _require("uvicorn", extra="server")
     import threading
@@ -41,14 +45,12 @@ def serve(
 
 
 @commands.command()
-def mcp(
-    directory: Annotated[
-        Path | None,
-        typer.Option("--directory", "-C", metavar="FOLDER", help="The app's project, if the client starts elsewhere."),
-    ] = None,
-    store: StoreOption = None,
-    code: CodeOption = None,
-) -> None:
+@click.option(
+    "--directory", "-C", type=PATH, metavar="FOLDER", help="The app's project, if the client starts elsewhere."
+)
+@store_option
+@code_option
+def mcp(directory: Path | None, store: str | None, code: list[str] | None) -> None:
     """Serve sessions and code to a coding agent, by MCP over stdio."""
     _require("mcp", extra="mcp")
     try:

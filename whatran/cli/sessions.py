@@ -3,23 +3,24 @@
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from tracer.errors import WhatranError
-from whatran.cli.options import JsonOption, SessionArgument, StoreOption
+from whatran.cli.arguments import Commands, argument
+from whatran.cli.options import PATH, json_option, limit_option, session_argument, store_option
 
 if TYPE_CHECKING:
     from whatran.sessions import Sessions
     from whatran.summaries import SessionSummary
 
-commands = typer.Typer()
+commands = Commands()
 
-NamedSession = Annotated[str, typer.Argument(metavar="SESSION", help="An id or a unique prefix.")]
-ProjectOption = Annotated[str | None, typer.Option("--project", metavar="NAME", help="Only this project's.")]
-PathOption = Annotated[str | None, typer.Option("--path", metavar="TEXT", help="Only where a path or route has this.")]
-ErrorsOption = Annotated[bool, typer.Option("--errors", help="Only where a step failed or got a 4xx.")]
+named_session = argument("session", "An id or a unique prefix.")
+project_option = click.option("--project", metavar="NAME", help="Only this project's.")
+path_option = click.option("--path", metavar="TEXT", help="Only where a path or route has this.")
+errors_option = click.option("--errors", is_flag=True, help="Only where a step failed or got a 4xx.")
 
 
 def _open(store: str | None, project: str | None = None) -> "Sessions":
@@ -35,17 +36,27 @@ def _done(what: str, session: "SessionSummary", more: str = "") -> None:
 
 
 @commands.command("sessions")
+@store_option
+@limit_option
+@project_option
+@errors_option
+@path_option
+@click.option("--search", metavar="TEXT", help="Only where the id or title has this.")
+@click.option("--since", metavar="TIME", help="Active since 30m, 2d or 2026-05-01T14:30.")
+@click.option("--until", metavar="TIME", help="Begun by this time.")
+@click.option("--archived", is_flag=True, help="List the archived ones instead.")
+@json_option
 def list_sessions(
-    store: StoreOption = None,
-    limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many to list.")] = 20,
-    project: ProjectOption = None,
-    errors: ErrorsOption = False,
-    path: PathOption = None,
-    search: Annotated[str | None, typer.Option(metavar="TEXT", help="Only where the id or title has this.")] = None,
-    since: Annotated[str | None, typer.Option(metavar="TIME", help="Active since 30m, 2d or 2026-05-01T14:30.")] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Begun by this time.")] = None,
-    archived: Annotated[bool, typer.Option("--archived", help="List the archived ones instead.")] = False,
-    json: JsonOption = False,
+    store: str | None,
+    limit: int,
+    project: str | None,
+    errors: bool,
+    path: str | None,
+    search: str | None,
+    since: str | None,
+    until: str | None,
+    archived: bool,
+    json: bool,
 ) -> None:
     """List sessions, newest first."""
     from whatran import listings
@@ -72,7 +83,9 @@ def list_sessions(
 
 
 @commands.command()
-def projects(store: StoreOption = None, json: JsonOption = False) -> None:
+@store_option
+@json_option
+def projects(store: str | None, json: bool) -> None:
     """List projects, with how many sessions each has."""
     from whatran import listings
 
@@ -83,72 +96,86 @@ def projects(store: StoreOption = None, json: JsonOption = False) -> None:
 
 
 @commands.command()
-def rename(
-    session: NamedSession,
-    title: Annotated[str, typer.Argument(metavar="TITLE", help='The new title, or "" for the guessed one.')],
-    store: StoreOption = None,
-) -> None:
+@named_session
+@argument("title", 'The new title, or "" for the guessed one.')
+@store_option
+def rename(session: str, title: str, store: str | None) -> None:
     """Give a session a title."""
     with _open(store) as sessions:
         _done("Renamed", sessions.rename(session, title))
 
 
 @commands.command()
-def archive(session: SessionArgument = None, store: StoreOption = None) -> None:
+@session_argument
+@store_option
+def archive(session: str | None, store: str | None) -> None:
     """Hide a session from the list, and keep it past the retention limits."""
     with _open(store) as sessions:
         _done("Archived", sessions.archive(session), " `whatran sessions --archived` lists it.")
 
 
 @commands.command()
-def unarchive(session: NamedSession, store: StoreOption = None) -> None:
+@named_session
+@store_option
+def unarchive(session: str, store: str | None) -> None:
     """Bring an archived session back."""
     with _open(store) as sessions:
         _done("Brought back", sessions.unarchive(session))
 
 
 @commands.command()
-def pause(
-    session: SessionArgument = None,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why; it shows in the timeline.")] = "",
-    store: StoreOption = None,
-) -> None:
+@session_argument
+@click.option("--reason", default="", metavar="TEXT", help="Why; it shows in the timeline.")
+@store_option
+def pause(session: str | None, reason: str, store: str | None) -> None:
     """Stop recording a session, in every worker."""
     with _open(store) as sessions:
         _done("Paused", sessions.pause(session, reason), " `whatran resume` records it again.")
 
 
 @commands.command()
-def resume(session: SessionArgument = None, store: StoreOption = None) -> None:
+@session_argument
+@store_option
+def resume(session: str | None, store: str | None) -> None:
     """Record a paused session again."""
     with _open(store) as sessions:
         _done("Resumed", sessions.resume(session))
 
 
 @commands.command()
-def mark(
-    label: Annotated[str, typer.Argument(metavar="LABEL", help='Such as "about to click Pay".')],
-    session: SessionArgument = None,
-    store: StoreOption = None,
-) -> None:
+@argument("label", 'Such as "about to click Pay".')
+@session_argument
+@store_option
+def mark(label: str, session: str | None, store: str | None) -> None:
     """Put a label in a session's timeline, for `show --since`."""
     with _open(store) as sessions:
         _done("Marked", sessions.mark(label, session))
 
 
 @commands.command()
+@argument("session", "Default: every session.", required=False)
+@store_option
+@project_option
+@errors_option
+@path_option
+@click.option("--unfinished", is_flag=True, help="Also steps that are still open.")
+@click.option("--from-start", is_flag=True, help="Begin with the steps already stored.")
+@click.option("--cursor", metavar="TEXT", help="Go on after a line of --json.")
+@click.option("--cursor-file", type=PATH, metavar="FILE", help="Go on from, and save, a cursor.")
+@click.option("--follow/--no-follow", default=True, show_default=True, help="Wait for more steps, or stop at the end.")
+@click.option("--json", is_flag=True, help="Print each whole step as a line of JSON.")
 def tail(
-    session: Annotated[str | None, typer.Argument(metavar="[SESSION]", help="Default: every session.")] = None,
-    store: StoreOption = None,
-    project: ProjectOption = None,
-    errors: ErrorsOption = False,
-    path: PathOption = None,
-    unfinished: Annotated[bool, typer.Option("--unfinished", help="Also steps that are still open.")] = False,
-    from_start: Annotated[bool, typer.Option("--from-start", help="Begin with the steps already stored.")] = False,
-    cursor: Annotated[str | None, typer.Option(metavar="TEXT", help="Go on after a line of --json.")] = None,
-    cursor_file: Annotated[Path | None, typer.Option(metavar="FILE", help="Go on from, and save, a cursor.")] = None,
-    follow: Annotated[bool, typer.Option(help="Wait for more steps, or stop at the end.")] = True,
-    json: Annotated[bool, typer.Option("--json", help="Print each whole step as a line of JSON.")] = False,
+    session: str | None,
+    store: str | None,
+    project: str | None,
+    errors: bool,
+    path: str | None,
+    unfinished: bool,
+    from_start: bool,
+    cursor: str | None,
+    cursor_file: Path | None,
+    follow: bool,
+    json: bool,
 ) -> None:
     """Print steps as they are recorded."""
     from whatran import following
@@ -165,13 +192,12 @@ def tail(
 
 
 @commands.command()
-def clear(
-    session: Annotated[str | None, typer.Argument(metavar="[SESSION]", help="Default: this project's all.")] = None,
-    project: Annotated[str | None, typer.Option(metavar="NAME", help="Another project's.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Every project's.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")] = False,
-    store: StoreOption = None,
-) -> None:
+@argument("session", "Default: this project's all.", required=False)
+@click.option("--project", metavar="NAME", help="Another project's.")
+@click.option("--all", "everything", is_flag=True, help="Every project's.")
+@click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
+@store_option
+def clear(session: str | None, project: str | None, everything: bool, yes: bool, store: str | None) -> None:
     """Delete a session, a project's sessions, or everything."""
     from whatran import listings
 
@@ -197,7 +223,7 @@ def clear(
 
 
 def _confirm(question: str) -> None:
-    with suppress(typer.Abort):
-        if typer.confirm(question, err=True):
+    with suppress(click.Abort):
+        if click.confirm(question, err=True):
             return
     raise WhatranError("Nothing was deleted. Answer y, or pass --yes.")

@@ -2,25 +2,24 @@
 
 import sys
 from itertools import groupby
-from typing import Annotated
 
-import typer
+import click
 
-from whatran.cli.options import CodeOption, JsonOption, StoreOption
+from whatran.cli.arguments import Commands
+from whatran.cli.options import code_option, json_option, store_option
 
-commands = typer.Typer()
+commands = Commands()
 
 
 @commands.command(
     context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
     options_metavar="MODULE:APP [OPTIONS] [UVICORN OPTIONS]",
 )
-def run(
-    context: typer.Context,
-    store: StoreOption = None,
-    code: CodeOption = None,
-    detail: Annotated[str | None, typer.Option(metavar="LEVEL", help="requests, calls or full. Default: full.")] = None,
-) -> None:
+@store_option
+@code_option
+@click.option("--detail", metavar="LEVEL", help="requests, calls or full. Default: full.")
+@click.pass_context
+def run(context: click.Context, store: str | None, code: list[str] | None, detail: str | None) -> None:
     """Serve an app under uvicorn and record it, with no change to its code.
 
     Every other option goes to uvicorn: --port, --reload, --workers, --factory and the rest of `uvicorn --help`.
@@ -31,7 +30,10 @@ def run(
 
 
 @commands.command()
-def doctor(store: StoreOption = None, code: CodeOption = None, json: JsonOption = False) -> None:
+@store_option
+@code_option
+@json_option
+def doctor(store: str | None, code: list[str] | None, json: bool) -> None:
     """Check the settings, the store and the code, and say why nothing is recorded."""
     from whatran import diagnose
     from whatran.listings import as_json, printable
@@ -47,11 +49,12 @@ def doctor(store: StoreOption = None, code: CodeOption = None, json: JsonOption 
                 print(f"{'!' if check.is_problem else ' '} {printable(check.text)}")
             print()
         print(f"To put right: {problems}, marked with !" if problems else "Nothing is wrong.")
-    raise typer.Exit(bool(problems))
+    sys.exit(1 if problems else 0)
 
 
 @commands.command()
-def plugins(json: JsonOption = False) -> None:
+@json_option
+def plugins(json: bool) -> None:
     """List the stores, probes, formats and importers that other packages add."""
     from whatran import list_plugins
     from whatran.listings import as_json, printable, table

@@ -4,12 +4,13 @@ import shlex
 import sys
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from tracer.errors import WhatranError
-from whatran.cli.options import CodeOption, SessionArgument, StoreOption
+from whatran.cli.arguments import Commands
+from whatran.cli.options import PATH, code_option, session_argument, store_option
 
 if TYPE_CHECKING:
     from whatran.importers import ImportReport
@@ -17,15 +18,14 @@ if TYPE_CHECKING:
 
 LINES_TOLD = 10
 
-commands = typer.Typer()
+commands = Commands()
 
 
 @commands.command()
-def export(
-    session: SessionArgument = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: stdout.")] = None,
-    store: StoreOption = None,
-) -> None:
+@session_argument
+@click.option("--output", "-o", type=PATH, metavar="FILE", help="Default: stdout.")
+@store_option
+def export(session: str | None, output: Path | None, store: str | None) -> None:
     """Write a session with its source texts to one file, for `whatran import`."""
     from whatran import Sessions
     from whatran.exports import export_bytes
@@ -43,21 +43,30 @@ def export(
 
 
 @commands.command("import")
+@click.argument("file", type=PATH, required=False)
+@store_option
+@code_option
+@click.option("--importer", metavar="NAME", help="Default: the one that knows the file.")
+@click.option(
+    "--host",
+    "hosts",
+    multiple=True,
+    metavar="HOST",
+    help="Keep a HAR file's requests to this host; repeat it, or use *.",
+)
+@click.option("--follow", "-f", is_flag=True, help="Go on importing as the file grows.")
 def import_file(
-    file: Annotated[Path | None, typer.Argument(metavar="FILE", show_default=False)] = None,
-    store: StoreOption = None,
-    code: CodeOption = None,
-    importer: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the one that knows the file.")] = None,
-    host: Annotated[
-        list[str] | None,
-        typer.Option("--host", metavar="HOST", help="Keep a HAR file's requests to this host; repeat it, or use *."),
-    ] = None,
-    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on importing as the file grows.")] = False,
+    file: Path | None,
+    store: str | None,
+    code: list[str] | None,
+    importer: str | None,
+    hosts: tuple[str, ...],
+    follow: bool,
 ) -> None:
     """Read a HAR file, an exported session, or a file that a plugin knows, into the store."""
     from whatran import Sessions, follow_file
 
-    reports = follow_file(file, store, code, importer=importer, hosts=host or ())
+    reports = follow_file(file, store, code, importer=importer, hosts=hosts)
     with Sessions(store) as sessions, closing(reports):
         _tell(first := next(reports), sessions)
         if not first.sessions:
