@@ -56,22 +56,22 @@ routes.append(Route("/orders/{number}", view_{number}, methods=["POST"]))
 """
 
 
-def write_app(root: Path) -> int:
+def write_app(root: Path, modules: int = MODULES) -> int:
     """Generate the app, and return its number of lines."""
     chance = random.Random(1)
     texts = {"__init__": ""}
-    for module in range(MODULES):
+    for module in range(modules):
         services = (
             SERVICE.format(
                 number=number,
-                left=chance.randrange(MODULES),
-                right=chance.randrange(MODULES),
+                left=chance.randrange(modules),
+                right=chance.randrange(modules),
                 other=chance.randrange(SERVICES_IN_A_MODULE),
             )
             for number in range(SERVICES_IN_A_MODULE)
         )
         texts[f"module_{module}"] = MODULE.format(rate=module) + "".join(services)
-    views = "".join(ROUTE.format(number=number, module=chance.randrange(MODULES)) for number in range(ROUTES))
+    views = "".join(ROUTE.format(number=number, module=chance.randrange(modules)) for number in range(ROUTES))
     imports = "from starlette.responses import JSONResponse\nfrom starlette.routing import Route\n"
     texts["views"] = f"{imports}\nroutes = []\n{views}"
     (root / "large").mkdir()
@@ -81,7 +81,7 @@ def write_app(root: Path) -> int:
     return sum(text.count("\n") for text in texts.values())
 
 
-async def record() -> None:
+async def record(modules: int = MODULES, sessions: dict[str, int] = SESSIONS) -> None:
     """In the app's folder: record each session, which ends with a step that fails."""
     import httpx
     from large.views import routes
@@ -89,10 +89,10 @@ async def record() -> None:
 
     import whatran
 
-    for module in range(MODULES):
+    for module in range(modules):
         __import__(f"large.module_{module}")
     transport = httpx.ASGITransport(whatran.SessionTracer(Starlette(routes=routes)), raise_app_exceptions=False)
-    for session, steps in SESSIONS.items():
+    for session, steps in sessions.items():
         async with httpx.AsyncClient(transport=transport, headers={"X-Trace-Session": session}) as client:
             for step in range(1, steps + 1):
                 order = {"quantity": step, "discounts": [5, 10], "broken": step == steps}

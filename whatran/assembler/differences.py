@@ -96,7 +96,7 @@ class Pair:
         a, b = self.a.step, self.b.step
         asked = [{"path": s.path, "query": s.query, "body": s.request and s.request.body} for s in (a, b)]
         answered = [{"body": step.response and step.response.body} for step in (a, b)]
-        for what, values, worth in (("requests", asked, 30), ("responses", answered, 12)):
+        for what, values, worth in (("requests", asked, 8), ("responses", answered, 1.5)):
             if unlike := list(_unlike(values[0], values[1], "")):
                 yield Lead("values", worth, self.b.number, f"The {what} of {self.name} differ", _some(unlike, SHOWN))
 
@@ -120,13 +120,21 @@ class Pair:
                 if given_other
                 else "was given the same arguments, and returned different values"
             )
-            yield Lead("values", 10 / rank, self.b.number, f"{name} {how}", _some(unlike, SHOWN), place, unit=name)
+            yield Lead(
+                "values",
+                (1.5 if given_other else 10) / rank,
+                self.b.number,
+                f"{name} {how}",
+                _some(unlike, SHOWN),
+                place,
+                unit=name,
+            )
 
     def _events(self) -> Iterator[Lead]:
         for kinds, what in ((("sql",), "queries"), (("http", "redis", "job", "mail", "tool"), "calls out")):
             a, b = ([event for event in each.step.events if event.kind in kinds] for each in (self.a, self.b))
             if unlike := list(_unlike_events(a, b)):
-                yield Lead("queries", 15, self.b.number, f"The {what} of {self.name} differ", _some(unlike, SHOWN))
+                yield Lead("queries", 5, self.b.number, f"The {what} of {self.name} differ", _some(unlike, SHOWN))
 
     def _path(self, observer: Observer) -> dict[Visit, Place]:
         """The lines of a step in the order in which they last ran, or its functions if lines are unknown."""

@@ -26,7 +26,10 @@ class Appearance:
 
 
 def suspects(failure: Failure, frame: Frame, line: str) -> list[tuple[str, Scalar]]:
-    """The distinctive values in a frame that the exception's message quotes or names, or that its line names."""
+    """The distinctive values in a frame that the exception's message quotes or names, or that its line names.
+
+    An ordinary count or amount recurs by chance in a long session, so it is followed only if the message quotes it.
+    """
     words = set(re.findall(r"\w+", f"{failure.message} {line}"))
     quoted: dict[Scalar, str] = {}
     named: dict[Scalar, str] = {}
@@ -35,7 +38,7 @@ def suspects(failure: Failure, frame: Frame, line: str) -> list[tuple[str, Scala
             if _is_distinctive(value):
                 if re.search(rf"(?<![\w.-]){re.escape(str(value))}(?![\w-])", failure.message):
                     quoted.setdefault(value, path)
-                elif words.issuperset(path.split(".")):
+                elif words.issuperset(path.split(".")) and not (isinstance(value, int) and value > 0):
                     named.setdefault(value, path)
     return [(path, value) for value, path in (quoted or named).items()][:MOST_SUSPECTS]
 

@@ -41,9 +41,10 @@ class Scope:
     @cached_property
     def alike(self) -> list[list[int]]:
         """The steps in groups that went the same way, each with the step that matters most first."""
-        groups: dict[Likeness | None, list[int]] = defaultdict(list)
+        groups: dict[tuple[Likeness, str] | None, list[int]] = defaultdict(list)
         for number in sorted(self.steps, key=self.distance):
-            groups[None if number == self.subject else likeness(self.steps[number])].append(number)
+            side = self.origins.get(number, "")[:1]
+            groups[None if number == self.subject else (likeness(self.steps[number]), side)].append(number)
         return list(groups.values())
 
     @cached_property

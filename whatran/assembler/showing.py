@@ -160,7 +160,7 @@ class Showing:
             # With no evidence to choose by, a unit is read from the top.
             down = statement.first - self.candidate.unit.first_line
             worth = weights[ANY_LINE] * (cost + FOLD_COST / 2) / LINE_COST / (1 + down / 15)
-            role = role if statement.role == "prose" else 1.0
+            role = role if statement.role in ("prose", "clause") else 1.0
         return (worth * role + self.candidate.fields.get(statement.label, 0.0)) * self._section.scale
 
     @cached_property

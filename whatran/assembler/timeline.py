@@ -80,6 +80,8 @@ class Timeline:
 
     def _interest(self, number: int) -> float:
         step = self.scope.steps[number]
+        if self.scope.origins and number + 1 == self.scope.subject:
+            return 1.0  # in a diff, the step that the subject is compared with
         return self.scope.relevance(number) * self.focus.boost(f"{step.path} {step.query}")
 
     def _step(self, group: list[int], at: int, density: float) -> Offer:
