@@ -124,7 +124,7 @@ def test_a_send_that_fails_is_a_disconnect():
         raise ConnectionResetError
 
     with pytest.raises(Exception):  # noqa: B017
-        asyncio.run(build()(http_scope("/stream", asgi={"spec_version": "2.4"}), None, send))
+        asyncio.run(build()(http_scope("/stream", asgi={"spec_version": "2.4"}), asyncio.Future, send))
     [step] = stored().steps
     assert (step.state, step.failure, step.escaped) == ("disconnected", None, False)
 
