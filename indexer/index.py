@@ -17,7 +17,6 @@ from indexer.discovery import is_text
 from indexer.labels import Labels
 from indexer.links import Wire
 from indexer.matching import Matcher
-from indexer.outlines import unit_at
 from indexer.records import Edge, File, Reached, Report, Route, SideEffect, Unit, UnitType
 from indexer.refresh import Progress, refresh
 from indexer.symbols import handle, templates_called
@@ -182,10 +181,6 @@ class Index:
         """The units of the file that a recorded path means, in order."""
         file = self.file_for(path)
         return self._select_units("f.path = ? ORDER BY u.rowid", file.path) if file else []
-
-    def unit_at(self, path: str, qualname: str, first_line: int) -> Unit | None:
-        """The unit for a code object."""
-        return unit_at(self.units_in(path), qualname, first_line)
 
     def _select_edges(self, condition: str, *values: object) -> list[Edge]:
         rows = self._database.execute(EDGES + condition, values)

@@ -11,7 +11,7 @@ from wrapt import register_post_import_hook
 from tracer import plugins
 from tracer.probes.probe import Probe
 
-__all__ = ["Probe", "install", "status"]
+__all__ = ["Probe", "install"]
 
 Attach = Callable[[Probe, ModuleType], object]
 
@@ -60,11 +60,6 @@ def install() -> None:
             _watch(module, target.partition(":")[0], partial(pkgutil.resolve_name, f"{__name__}.{target}"))
         for module, point in plugins.installed("probes").items():
             _watch(module, f"{module} (plugin)", partial(plugins.load, point))
-
-
-def status() -> dict[str, str]:
-    """Each probe's state by name: "on", "waiting" for its library to be imported, or "off: " and why."""
-    return {name: probe.state for name, probe in sorted(_probes.items())}
 
 
 def _watch(module: str, name: str, load: Callable[[], Attach]) -> None:

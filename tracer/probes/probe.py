@@ -22,7 +22,7 @@ class Probe:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.state = "waiting"
+        self.is_off = False
         self._seams: dict[tuple[int, str], tuple[object, Observer]] = {}
 
     def record(
@@ -123,13 +123,7 @@ class Probe:
         return guard
 
     def attach(self, attach: Callable[[], object]) -> None:
-        if not self.is_off:
-            self.state = "on"
-            self.guarded(attach)()
-
-    @property
-    def is_off(self) -> bool:
-        return self.state.startswith("off")
+        self.guarded(attach)()
 
     def blame(self, error: Exception) -> None:
         """The probe's own code has raised. Turn it off, and say so once."""
@@ -137,11 +131,11 @@ class Probe:
             raise error
         if self.is_off:
             return
-        self.state = f"off: {type(error).__name__}: {error}"
+        self.is_off = True
         for _, seam in list(self._seams.values()):
             seam.on = False
         logger.warning(
-            "whatran turned its %s probe %s. The app is not affected, but these events are no longer recorded.",
+            "whatran turned its %s probe off: %s. The app is not affected, but these events are no longer recorded.",
             self.name,
-            self.state.rstrip("."),
+            f"{type(error).__name__}: {error}".rstrip("."),
         )

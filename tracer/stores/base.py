@@ -64,11 +64,6 @@ class Store(ABC):
     Keys are 32 hexadecimal digits. A head that a store knows it has lost is given as empty bytes.
     """
 
-    # For plugins, which import nothing but `whatran`.
-    Error: TypeAlias = StoreError
-    Change: TypeAlias = Change
-    Usage: TypeAlias = Usage
-
     url: str
     """Its name in messages, without any password."""
     evicts = False

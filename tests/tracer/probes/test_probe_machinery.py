@@ -5,7 +5,6 @@ import sqlite3
 import sys
 import types
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 import redis.asyncio
@@ -28,10 +27,11 @@ def test_every_probe_attaches_to_its_library_and_none_imports_it():
         libraries = {module.partition(".")[0] for module in probes.BUILT_IN} - {"logging", "sqlite3"}
         assert not libraries & sys.modules.keys(), libraries & sys.modules.keys()
         assert "tracer.probes.redis" not in sys.modules
-        assert probes.status()["redis"] == "waiting"
+        assert not probes._probes["redis"]._seams
         for module in probes.BUILT_IN:
             assert type(importlib.import_module(module).__loader__).__name__ == "SourceFileLoader"
-        assert set(probes.status().values()) == {"on"}, probes.status()
+        idle = [name for name, probe in probes._probes.items() if probe.is_off or not probe._seams]
+        assert not idle, idle
     """
     assert run_script(script).stderr == ""
 
@@ -166,7 +166,7 @@ def test_a_mistake_of_the_apps_leaves_the_probe_on():
             database.execute("SELECT 1")
 
     assert [event.text for event in events_of(work, "sql")] == ["SELECT 1"]
-    assert probes.status()["sqlite3"] == "on"
+    assert not probes._probes["sqlite3"].is_off
 
 
 @pytest.fixture
@@ -241,13 +241,23 @@ def test_a_time_limit_that_strikes_inside_a_probe_still_reaches_the_app(library,
     assert not probe.is_off
 
 
+SMS_PROBE = """
+import whatran
+
+def attach(probe, sms):
+    probe.record(sms.Client, "send", describe, finish=lambda status: status)
+
+def describe(client, to, text, **options):
+    return whatran.Event("sms", to, arguments={"text": text, **options})
+"""
+
+
 def test_plugins_load_with_their_library_and_a_broken_one_warns_once(project):
     info = project / "plugin-1.dist-info"
     info.mkdir()
     (info / "METADATA").write_text("Name: plugin\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[whatran.probes]\nsms = sms_probe:attach\nfax = missing:attach\n")
-    manual = (Path(__file__).parents[3] / "docs" / "recording.md").read_text(encoding="utf-8")
-    (project / "sms_probe.py").write_text(manual.partition("```python\n# sms_probe.py\n")[2].partition("```")[0])
+    (project / "sms_probe.py").write_text(SMS_PROBE)
     (project / "sms.py").write_text("class Client:\n    def send(self, to, text, **options): return 'queued'\n")
     (project / "fax.py").write_text("")
     script = """

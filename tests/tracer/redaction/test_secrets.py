@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tracer.exchange import body_value
+from tracer.exchange.bodies import body_value
 from tracer.records import Call, Event, Failure, Frame, Payload, Place, Ran, Step
 from tracer.redaction import Rules, Secrets
 from tracer.values import summarise, summarise_all
