@@ -6,7 +6,7 @@ Names load on first use, so that an app which only records imports nothing that 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from whatran.shadows import refuse_shadows
+from whatran import shadows
 
 if TYPE_CHECKING:
     from renderers.document import Document
@@ -88,7 +88,7 @@ _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'whatran' has no attribute {name!r}")
-    refuse_shadows(*(("tracer",) if _HOMES[name].startswith("tracer") else ("tracer", "indexer", "renderers")))
+    shadows.refuse_shadows(*(("tracer",) if _HOMES[name].startswith("tracer") else shadows.PACKAGES))
     globals()[name] = value = getattr(importlib.import_module(_HOMES[name]), name)
     return value
 

@@ -65,12 +65,16 @@ def read_steps(store: Store, key: str) -> tuple[Head, dict[int, Step]] | None:
     return head, steps
 
 
+def in_order(by_position: dict[int, Step]) -> list[Step]:
+    """The latest revision of each step, in the order that gives steps their numbers."""
+    return sorted({step.id: step for step in by_position.values()}.values(), key=attrgetter("started"))
+
+
 def read_session(store: Store, key: str) -> Session | None:
     if not (found := read_steps(store, key)):
         return None
     head, by_position = found
-    latest = {step.id: step for step in by_position.values()}
-    steps = sorted(latest.values(), key=attrgetter("started"))
+    steps = in_order(by_position)
     texts = store.sources({source for step in steps for source in step.files.values()})
     sources = {source: text.decode("utf-8", "replace") for source, text in sorted(texts.items())}
     return Session(

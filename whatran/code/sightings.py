@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cache
-from operator import attrgetter
 
 from indexer import Index, unit_at
 from tracer.records import Place, Ran, Step
@@ -35,7 +34,7 @@ def sightings(index: Index, sessions: Sessions, ids: list[str]) -> Iterator[Sigh
     wanted, units_of = set(ids), StepUnits(index)
     for head in reading.heads(sessions.store):
         if head.project == sessions.project and (stored := reading.read_steps(sessions.store, head.key)):
-            steps = sorted({step.id: step for step in stored[1].values()}.values(), key=attrgetter("started"))
+            steps = reading.in_order(stored[1])
             if numbers := [number for number, step in enumerate(steps, 1) if not wanted.isdisjoint(units_of(step))]:
                 summary = summarise(head)
                 yield Sighting(summary.session_id, summary.title, summary.last_request, numbers)

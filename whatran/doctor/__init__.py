@@ -19,6 +19,7 @@ from tracer.redaction import Rules
 from tracer.settings import TYPES, Settings
 from tracer.stores import Store
 from tracer.stores.urls import shown
+from whatran import shadows
 from whatran.doctor.check import Check
 from whatran.doctor.recording import check_recording
 from whatran.listings import plural
@@ -27,7 +28,6 @@ from whatran.plugins import list_plugins
 __all__ = ["Check", "diagnose"]
 
 SKIPPED_NAMED = 5
-OUR_PACKAGES = ("tracer", "indexer", "renderers")
 
 
 def diagnose(
@@ -86,9 +86,8 @@ def _code(settings: Settings, walk: Walk) -> Iterator[Check]:
     if len(walk.skipped) > SKIPPED_NAMED:
         yield Check("Code", f"Skipped {len(walk.skipped) - SKIPPED_NAMED} more. `whatran index` lists them.")
     for source, _ in walk.sources:
-        if source.module in OUR_PACKAGES and not source.location.startswith(OUR_FOLDERS):
-            hides = f"{source.location} hides whatran's own `{source.module}` package."
-            yield Check("Code", f"{hides} Rename it, or move it into a package of your app.", is_problem=True)
+        if source.module in shadows.PACKAGES and not source.location.startswith(OUR_FOLDERS):
+            yield Check("Code", shadows.hides(source.location, source.module), is_problem=True)
 
 
 def _libraries() -> Iterator[Check]:
