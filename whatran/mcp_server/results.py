@@ -24,7 +24,7 @@ FLAG = re.compile(r"(?<=\s)--(budget|depth|step|last|focus|since)\b")
 TOOL_FOR_COMMAND = {
     "`whatran sessions`": "list_sessions",
     "`whatran show --depth 0`": "get_session with depth 0",
-    "`whatran search`": "search_code",
+    "`whatran search TEXT`": "search_code",
 }
 
 

@@ -154,6 +154,7 @@ def test_a_line_longer_than_the_budget_is_cut(agent):
         ("get_session", {"budget": 10**6}, "20000"),
         ("get_session", {"format": "html"}, "markdown"),
         ("read_unit", {"name": "shar"}, "bikes.fares:share"),
+        ("read_unit", {"name": "zzzz"}, "search_code finds one"),
         ("read_unit", {"name": "share", "offset": 50}, "only 3 lines"),
     ],
 )
