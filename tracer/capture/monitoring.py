@@ -11,7 +11,7 @@ from collections.abc import Callable
 from types import CodeType
 
 from tracer.capture import silence
-from tracer.capture.code import ASYNC, AppCode
+from tracer.capture.code import ASYNC, AppCode, Function
 from tracer.capture.faults import broke
 from tracer.capture.owner import open_trail
 from tracer.capture.silence import RETURN, START, open_trails, silenced
@@ -45,7 +45,7 @@ def watch(code: AppCode, *, lines: bool) -> None:
         for event, callback in CALLBACKS.items():
             sys.monitoring.register_callback(_tool, event, callback)
         sys.monitoring.register_callback(finder, EVENTS.PY_START, _discover)
-        sys.monitoring.set_events(_tool, EVENTS.RAISE | EVENTS.PY_UNWIND)
+        sys.monitoring.set_events(_tool, EVENTS.EXCEPTION_HANDLED | EVENTS.PY_UNWIND)
         sys.monitoring.set_events(finder, EVENTS.PY_START)
         atexit.register(_stop, finder)
 
@@ -107,9 +107,12 @@ def _started(code: CodeType, _offset: int, depth: int = 1) -> object:
 
 def _line(code: CodeType, number: int) -> object:
     trail = _get()
-    if trail is not None and (tick := trail.tick) < trail.limit and (ran := trail.ran.get(id(code))) is not None:
-        trail.tick = ran.lines[number] = tick + 1
-        return None
+    if trail is not None and trail.tick < trail.limit:
+        try:
+            trail.ran[id(code)].lines[number] = trail.tick = trail.tick + 1
+            return None
+        except KeyError:
+            pass
     if (trail := _awake_trail()) is not None:
         try:
             trail.line(code, _frame(1), number)
@@ -136,19 +139,25 @@ def _resumed(_code: CodeType, _offset: int) -> None:
         _awake_trail()
 
 
-def _raised(code: CodeType, _offset: int, error: BaseException) -> None:
-    if id(code) not in _instrumented or type(error) is StopIteration:  # which is how most awaits end
-        return
-    if (trail := open_trail()) and (function := trail.code.functions.get(id(code))):
-        trail.raised.reached(error, function, _frame(1).f_lineno, trail.tick)
+def _handled(code: CodeType, _offset: int, error: BaseException) -> None:
+    if id(code) in _instrumented and (trail := open_trail()) and (function := trail.code.functions.get(id(code))):
+        _reached(trail, function, error)
 
 
 def _unwound(code: CodeType, _offset: int, error: BaseException) -> None:
     if id(code) in _instrumented and (trail := open_trail()) and (function := trail.code.functions.get(id(code))):
         try:
+            _reached(trail, function, error)
             trail.unwound(function, _frame(1), error)
         except Exception as fault:
             broke(trail, fault)
+
+
+def _reached(trail: Trail, function: Function, error: BaseException) -> None:
+    """An exception that reaches a function is handled there or leaves it. RAISE would fire for most awaits too."""
+    entry = error.__traceback__
+    if entry is not None and entry.tb_frame.f_code is function.code:
+        trail.raised.reached(error, function, entry.tb_lineno, trail.tick)
 
 
 def _awake_trail() -> Trail | None:
@@ -162,6 +171,6 @@ CALLBACKS: dict[int, Callable[..., object]] = {
     EVENTS.LINE: _line,
     EVENTS.PY_RETURN: _returned,
     EVENTS.PY_RESUME: _resumed,
-    EVENTS.RAISE: _raised,
+    EVENTS.EXCEPTION_HANDLED: _handled,
     EVENTS.PY_UNWIND: _unwound,
 }

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterable
 from itertools import islice
-from operator import length_hint
 from typing import Any, TypeAlias
 
 from tracer.records import MORE, TEXT, TYPE, Value
@@ -18,8 +17,8 @@ ROOM = 16
 """How many containers one summary may open. Each gives half of what is left to the next one inside it."""
 CALL_ROOM = 8
 """A call's values get less, because there are so many."""
-COSTLY, PLENTY = 16, 2000
-"""How many fields and texts make one value costly, and after how many texts a step's calls get least room."""
+COSTLY, PLENTY = 12, 2000
+"""How many fields or texts make one value costly, and after how many texts a step's calls get least room."""
 FIELDS_IN = [min(4 * room, 40) for room in range(ROOM + 1)]
 """How many fields a container shows, by its room."""
 ITEMS = 10
@@ -62,19 +61,22 @@ def summarise_arguments(arguments: dict[str, Any], secrets: Secrets) -> dict[str
     for name, value in arguments.items():
         if not is_plain and name not in names.plain and (mask := names.mask_in(arguments, name)):
             arguments[name] = _hidden(mask, value, secrets, CALL_ROOM, None)
+        elif type(value) is str:
+            arguments[name] = _summary(value, secrets, 0, None)
         elif not ((type(value) is int and LOW < value < HIGH) or value is None or type(value) is bool):
             arguments[name] = _in_passing(value, secrets)
     return arguments
 
 
-def _in_passing(value: object, secrets: Secrets) -> Value:
+def _in_passing(value: Any, secrets: Secrets) -> Value:
     """Apps hand their settings or themselves to nearly every function, so a costly value is shown when it changes."""
-    if (shown_as := secrets.costly.get(id(value))) is not None and shown_as == _contents(value):
+    costly = secrets.costly
+    if costly and id(value) in costly and costly[id(value)] == _contents(value):
         return _summary(value, secrets, 0, None)
     before = len(secrets.seen)
     summary = _summary(value, secrets, CALL_ROOM if before < PLENTY else 1, None)
-    if type(summary) is not str and len(secrets.seen) - before + length_hint(summary) > COSTLY:
-        secrets.costly[id(value)] = _contents(value)
+    if len(secrets.seen) - before > COSTLY or (type(summary) is dict and len(summary) > COSTLY):
+        costly[id(value)] = _contents(value)
     return summary
 
 
