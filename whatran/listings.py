@@ -1,19 +1,25 @@
-"""Sessions, projects and steps as lines for a terminal. Recorded text can't move the cursor or start a line."""
+"""Sessions, projects and steps as lines for a terminal. Recorded text can't move the cursor or start a line.
 
-import shutil
+The commands about code print with this too, so it loads nothing of the stores until a function needs it.
+"""
+
+from __future__ import annotations
+
 import sys
 import time
 from collections.abc import Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import msgspec
 from rich.cells import cell_len, set_cell_size
 
 from tracer.errors import WhatranError
-from tracer.records import Step
-from whatran.lookup import HOW_TO_RECORD
-from whatran.sessions import Sessions
-from whatran.summaries import ProjectSummary, SessionSummary, date
+
+if TYPE_CHECKING:
+    from tracer.records import Step
+    from whatran.sessions import Sessions
+    from whatran.summaries import ProjectSummary, SessionSummary
 
 ID_WIDTH = 40
 PIPE_WIDTH = 190
@@ -50,6 +56,8 @@ def project_table(projects: Sequence[ProjectSummary]) -> str:
 
 
 def step_line(step: Step) -> str:
+    from whatran.summaries import date
+
     failure = step.failure or step.background_failure
     parts = (
         f"{date(step.started).astimezone():%H:%M:%S} ",
@@ -79,6 +87,8 @@ def plural(count: int, noun: str) -> str:
 
 
 def none_found(sessions: Sessions) -> WhatranError:
+    from whatran.lookup import HOW_TO_RECORD
+
     if sessions.list(limit=1):
         return WhatranError("No session fits. `whatran sessions` with no filters lists those that there are.")
     if sessions.list(limit=1, archived=True):
@@ -100,7 +110,11 @@ def table(columns: dict[str, list[str]], right: set[str], *, fit: bool = True) -
 
 
 def _line_width() -> int:
-    return max(shutil.get_terminal_size().columns, 80) if sys.stdout.isatty() else PIPE_WIDTH
+    if not sys.stdout.isatty():
+        return PIPE_WIDTH
+    import shutil  # it loads every compression library
+
+    return max(shutil.get_terminal_size().columns, 80)
 
 
 def _notes(session: SessionSummary) -> str:

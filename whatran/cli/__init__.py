@@ -1,5 +1,6 @@
 """The `whatran` command. Each module here is a thin skin on the Python API, and imports it only when a command runs."""
 
+import gc
 import io
 import os
 import sys
@@ -45,6 +46,8 @@ def main() -> None:
         try:
             app(prog_name="whatran")
         finally:
+            if sys.argv[1:2] != ["run"]:  # an app's objects may have finalisers that matter
+                gc.freeze()  # or Python spends a tenth of a short command looking for garbage as it exits
             sys.stdout.flush()
     except WhatranError as error:
         sys.exit(f"whatran: {error}")
