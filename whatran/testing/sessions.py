@@ -140,7 +140,7 @@ class _TestAdmission(Admission):
         self._tests = tests
 
     def ticket(self, scope: Scope) -> Ticket:
-        if self._tests.session is None or self._is_excluded(scope):
+        if self._tests.session is None or self.excludes(scope):
             return REFUSED
         self._tests.is_used = True
         return Ticket(self._tests.session, "named")
