@@ -11,8 +11,8 @@ from whatran import shadows
 if TYPE_CHECKING:
     from renderers.document import Document
     from tracer.errors import WhatranError
-    from tracer.manual import note, step, tool
     from tracer.middleware import SessionTracer
+    from tracer.own_words import note, step, tool
     from tracer.probes import Probe
     from tracer.records import Event, Failure, Mark, Payload, Session, Step
     from tracer.stores import Store, open_store
@@ -66,7 +66,7 @@ __all__ = [
 _EXPORTS = {
     "renderers.document": ("Document",),
     "tracer.errors": ("WhatranError",),
-    "tracer.manual": ("note", "step", "tool"),
+    "tracer.own_words": ("note", "step", "tool"),
     "tracer.middleware": ("SessionTracer",),
     "tracer.probes": ("Probe",),
     "tracer.records": ("Event", "Failure", "Mark", "Payload", "Session", "Step"),

@@ -178,17 +178,17 @@ def tail(
     json: bool,
 ) -> None:
     """Print steps as they are recorded."""
-    from whatran import following
+    from whatran import tail_printing
 
     if cursor is None:
-        cursor = following.saved_cursor(cursor_file) or ("" if from_start else None)
+        cursor = tail_printing.saved_cursor(cursor_file) or ("" if from_start else None)
     if cursor is None and not follow and not cursor_file:
         raise WhatranError("With --no-follow, say where to begin: --from-start, --cursor or --cursor-file.")
     with _open(store) as sessions:
         steps = sessions.tail(session, project=project, errors=errors, path=path, unfinished=unfinished, cursor=cursor)
         if follow:
             print(f"Following {sessions.store.url}. Ctrl-C stops.", file=sys.stderr)
-        following.print_steps(steps, cursor_file, follow=follow, json=json)
+        tail_printing.print_steps(steps, cursor_file, follow=follow, json=json)
 
 
 @commands.command()

@@ -71,4 +71,4 @@ def plugins(json: bool) -> None:
         }
         print(table(columns, right=set()))
     else:
-        print("No plugins are installed. docs/plugins.md says how to write one.", file=sys.stderr)
+        print("No plugins are installed. The manual's page on plugins says how to write one.", file=sys.stderr)
