@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus, unquote
 
 from tracer.redaction.labels import SCHEME
 from tracer.redaction.masks import KEPT, MASKED, PLACEHOLDER, Span, placeholder
-from tracer.redaction.names import COOKIE, Names, words
+from tracer.redaction.names import AUTHORIZATION, COOKIE, Names, words
 from tracer.redaction.shapes import by_shape
 
 DISTINCTIVE = 8
@@ -42,6 +42,8 @@ def taken_apart(text: str, mask: str, names: Names) -> tuple[str, list[str]]:
     """What may be shown of a secret text, and the secrets in it. A scheme and the names of cookies are harmless."""
     if mask == COOKIE and "=" in text.rstrip("="):
         return _cookies(text, names)
+    if mask == AUTHORIZATION and SCHEME.fullmatch(f"{text} "):
+        return text, []
     if text.startswith("Bearer ") and text[7:8] != " ":
         return f"Bearer {mask}", [text[7:]]
     if " " in text and (scheme := SCHEME.match(text)):

@@ -244,3 +244,7 @@ def test_any_value_comes_out_fit_to_store(value):
 
 def test_a_placeholder_is_not_the_name_of_the_value_after_it():
     assert shown(["[masked: password]", "user-70211"]) == ["[masked: password]", "user-70211"]
+
+
+def test_a_scheme_with_no_credential_is_no_secret():
+    assert shown({"auth_header": "Token", "model": "Token"}) == {"auth_header": "Token", "model": "Token"}
