@@ -118,9 +118,6 @@ def measure() -> list[tuple[str, ...]]:
 def main() -> None:
     os.environ.update(PYTHONPATH=str(Path(__file__).parent.parent), WHATRAN_PROJECT="bench")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        # An installed package has its bytecode. The median leaves out the round that compiles it.
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        os.environ.setdefault("PYTHONPYCACHEPREFIX", str(Path(scratch, "bytecode")))
         for name, size in SIZES.items():
             (folder := Path(scratch, name)).mkdir()
             with chdir(folder):
