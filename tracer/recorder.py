@@ -37,7 +37,7 @@ class Recorder:
         self.store = open_store(settings.store)
         self.writer = Writer(self.store, settings, self.sources.text)
         self.endpoints: dict[tuple[int, str], tuple[object, Function | Place | None]] = {}
-        """By an endpoint's id and an HTTP method: the endpoint, kept alive, and the handler behind it."""
+        """By an endpoint's id and an HTTP method: a reference to the endpoint, and the handler behind it."""
         self.secret_routes = SecretRoutes()
         if settings.enabled:
             backend.watch(self.code, lines=settings.detail == "full")

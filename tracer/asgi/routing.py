@@ -1,6 +1,7 @@
 """The part of a request's recording that finds its route and its handler."""
 
 import sys
+import weakref
 from collections.abc import Iterable, Mapping
 from types import FrameType
 from typing import Any
@@ -27,6 +28,14 @@ def scopes_in(frames: Iterable[FrameType]) -> Iterable[Scope]:
             scope = frame.f_locals.get("scope")
             if type(scope) is dict and "type" in scope:
                 yield scope
+
+
+def _while_alive(endpoint: object, known: dict[Any, Any], key: object) -> object:
+    """What an entry must hold so that it never outlasts its endpoint's id. An endpoint may hold a whole app."""
+    try:
+        return weakref.ref(endpoint, lambda _: known.pop(key, None))
+    except TypeError:
+        return endpoint
 
 
 class Routing(Recording):
@@ -91,7 +100,7 @@ class Routing(Recording):
         if (entry := known.get(key)) is None:
             if len(known) >= ENDPOINTS_REMEMBERED:
                 known.clear()
-            entry = known[key] = (endpoint, self._find(endpoint))
+            entry = known[key] = (_while_alive(endpoint, known, key), self._find(endpoint))
         named = entry[1]
         if type(named) is Function:
             self.handler = named

@@ -1,5 +1,7 @@
 import asyncio
 import functools
+import gc
+import weakref
 
 import pytest
 from fastapi import APIRouter, FastAPI
@@ -205,3 +207,15 @@ def test_an_app_may_use_a_framework_s_keys_for_something_else():
     with pytest.raises(LookupError):
         asyncio.run(exchange(whatran.SessionTracer(app), http_scope()))
     assert stored().steps[0].failure.type == "LookupError"
+
+
+def test_an_endpoint_is_not_kept_alive():
+    def page(request):
+        return Response()
+
+    routes, reference = [Route("/", page)], weakref.ref(page)
+    app = whatran.SessionTracer(lambda *arguments: routes[0](*arguments), code=__file__)
+    assert visit(app, "GET /")[0].handler.qualname.endswith("page")
+    del page, routes[0]
+    gc.collect()
+    assert reference() is None

@@ -9,6 +9,7 @@ import pytest
 
 import whatran
 from tests.driving import exchange, http_scope, names, stored
+from tracer.records import Call
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -35,9 +36,7 @@ def test_a_thread_s_arguments_may_be_any_iterable(arguments):
 
 
 def test_reading_a_closure_s_arguments_does_not_undo_another_thread_s_work(monkeypatch):
-    from tracer.capture import trail
-
-    count, summarise_all = 0, trail.summarise_all
+    count = 0
 
     def add_one():
         nonlocal count
@@ -46,12 +45,12 @@ def test_reading_a_closure_s_arguments_does_not_undo_another_thread_s_work(monke
     def read(_argument):
         return count
 
-    def interrupted(arguments, *rest):
-        if "_argument" in arguments:
+    def interrupted(*fields):
+        if "_argument" in (call := Call(*fields)).arguments:
             add_one()  # as another thread may at this moment
-        return summarise_all(arguments, *rest)
+        return call
 
-    monkeypatch.setattr(trail, "summarise_all", interrupted)
+    monkeypatch.setattr("tracer.capture.trail.Call", interrupted)
     run_traced(lambda: read(0))
     assert count == 1
 
