@@ -1,0 +1,1 @@
+"""The Document, token counting, and the formats that turn a Document into text."""

@@ -71,6 +71,8 @@ class Entry(Struct, omit_defaults=True):
     failed: bool = False
     origin: str = ""
     """Where it came from: for a job, the step that sent it; in a diff, its session and its number there."""
+    request_bytes: int = 0
+    response_bytes: int = 0
     ran_cut: int = 0
     repeats: int = 0
     """How many steps with the same method, route and status are folded into this one."""

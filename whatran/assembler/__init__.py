@@ -22,7 +22,7 @@ from whatran.sessions import Sessions
 if TYPE_CHECKING:
     from tracer.stores import Store
 
-__all__ = ["Briefing", "assemble", "assemble_step", "brief", "cut", "diff"]
+__all__ = ["Briefing", "assemble", "assemble_step", "brief", "diff"]
 
 Code: TypeAlias = str | PathLike[str] | Sequence[str | PathLike[str]] | None
 
@@ -114,12 +114,6 @@ def diff(
         briefing = Briefing(comparison.scope, index, settings)
         briefing.leads[:0] = comparison.leads(briefing.pool)
         return briefing.document()
-
-
-def cut(text: str, budget: int | None = None, advice: str = "raise the budget", encoding: str | None = None) -> str:
-    """Any text, cut to a budget if need be, with a last line that counts what was cut and gives `advice`."""
-    settings = Settings.load(budget=budget, encoding=encoding)
-    return vocabulary(settings.encoding).tokenizer().cut(text, settings.budget, advice)
 
 
 def _prepare(settings: Settings) -> None:

@@ -9,7 +9,6 @@ from whatran.assembler.statements import Statement
 from whatran.assembler.wording import clip, show_lines
 
 FOLD_COST = 8
-REMARK_COST = 6
 LONGEST_LINE = 2000
 QUIET = ("prose", "decorator")
 """What goes without a fold, which would cost as much."""

@@ -20,10 +20,11 @@ EVENT_WORTH = {
     "http": 1.0,
     "job": 1.0,
     "mail": 1.0,
-    "exception": 0.4,
+    "exception": 0.12,
     "template": 0.15,
 }
 USUAL_WORTH = 0.3
+FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 ALARMS = ("WARNING", "ERROR", "CRITICAL")
 TELLING_HEADERS = ("location", "www-authenticate", "retry-after", "allow")
 
@@ -69,6 +70,8 @@ def items(step: Step, is_news: Callable[[str, str], bool]) -> Iterator[Item]:
     if step.close_code:
         yield Item("closed", 1.0, lambda _: f"with code {step.close_code}")
     yield from _failure(step.background_failure, "background task raised", 2.0)
+    if hot := ", ".join(short_name(run.qualname) for run in step.ran if run.hot):
+        yield Item("ran too often to count", 0.3, partial(clip, hot))
     if step.cuts:
         cuts = ", ".join(f"{count} {what}" for what, count in step.cuts.items())
         yield Item("not recorded", 0.1, partial(clip, cuts))
@@ -122,7 +125,9 @@ def _payload(
         yield Item(head, 1.0 if telling else 0.04, partial(clip, show_headers(headers)), limit=60)
     if payload.body not in (None, ""):
         is_page = isinstance(payload.body, str) and payload.body.lstrip().startswith("<")
-        yield Item(body, worth * (0.03 if is_page else 1), partial(show, payload.body), limit=160)
+        # A form's values are all strings, which in JSON would look like the client's choice.
+        form = "form " * payload.headers.get("content-type", "").lower().startswith(FORMS)
+        yield Item(body, worth * (0.03 if is_page else 1), lambda limit: form + show(payload.body, limit), limit=160)
 
 
 def _events(events: list[Event]) -> Iterator[Item]:

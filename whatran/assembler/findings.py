@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 from renderers.document import Document, Finding, short_name
+from tracer.outcomes import severity
 from tracer.records import Event, Failure, Frame, Place, Step
 from whatran.assembler.candidates import Pool, chain
 from whatran.assembler.facts import show_event
@@ -20,6 +22,9 @@ OF_A_KIND = 3
 """No more findings of one kind are made. The timeline has the rest."""
 PROTOCOL = re.compile(r"^AttributeError.*'__\w+__'$")
 """An exception that only answers a library's question."""
+LOOKUPS = ("KeyError", "IndexError", "AttributeError", "LookupError", "ImportError", "ModuleNotFoundError")
+Catches: TypeAlias = dict[tuple[str, Place | None], set[int]]
+"""The steps that passed, by each type of exception that they caught and where."""
 NAME = re.compile(r"[^\W\d]\w*")
 
 
@@ -36,6 +41,7 @@ class Lead:
     remark: str = ""
     """For that line of the source."""
     unit: str | None = None
+    told: bool = True
 
     def finding(self, limit: int) -> Finding:
         evidence = [clip(text, limit) for text in self.evidence if text]
@@ -49,8 +55,9 @@ class Lead:
 class Observer:
     """Looks at one step."""
 
-    def __init__(self, pool: Pool, number: int) -> None:
+    def __init__(self, pool: Pool, number: int, catches: Catches | None = None) -> None:
         self.pool, self.number, self.step = pool, number, pool.scope.steps[number]
+        self.catches = catches or {}
 
     def exception(self) -> Iterator[Lead]:
         for failure, who in ((self.step.failure, "Step"), (self.step.background_failure, "A background task of step")):
@@ -93,21 +100,30 @@ class Observer:
             yield self.lead("unanswered", 20, f"Step {self.number} ended without a response", [])
 
     def swallowed(self) -> Iterator[Lead]:
+        return (lead for lead, expected in self._caught() if not expected)
+
+    def expected(self) -> Iterator[Lead]:
+        """These are no findings, but they still mark their lines."""
+        return (replace(lead, told=False) for lead, expected in self._caught() if expected)
+
+    def _caught(self) -> Iterator[tuple[Lead, bool]]:
+        """Each caught exception, and whether it is in the plan: a lookup tried on the spot, or usual in other steps."""
         reported = {(each.type, each.message) for each in chain(self.step.failure)}
         for event in self.step.events:
-            if (
-                event.kind == "exception"
-                and (failure := event.failure)
-                and (failure.type, failure.message) not in reported
-                and not PROTOCOL.search(show_failure(failure))
-            ):
-                frame = _innermost(failure)
-                evidence = [f"Raised in {self.quote(frame.place)}"] if frame else []
-                if event.place and (not frame or frame.place.qualname != event.place.qualname):
-                    evidence.append(f"Caught in {self.where(event.place)}")
-                summary = f"Step {self.number} caught {show_failure(failure)}"
-                place = frame.place if frame else event.place
-                yield self.lead("swallowed", 1.5, summary, evidence, place, f"raised {failure.type} (caught)")
+            if event.kind != "exception" or not (failure := event.failure):
+                continue
+            if (failure.type, failure.message) in reported or PROTOCOL.search(show_failure(failure)):
+                continue
+            frame = _innermost(failure)
+            evidence = [f"Raised in {self.quote(frame.place)}"] if frame else []
+            on_the_spot = not event.place or not frame or frame.place.qualname == event.place.qualname
+            if event.place and not (frame and on_the_spot):
+                evidence.append(f"Caught in {self.where(event.place)}")
+            summary = f"Step {self.number} caught {show_failure(failure)}"
+            place = frame.place if frame else event.place
+            lead = self.lead("swallowed", 1.5, summary, evidence, place, f"raised {failure.type} (caught)")
+            usual = any(number != self.number for number in self.catches.get((failure.type, event.place), ()))
+            yield lead, usual or (on_the_spot and failure.type in LOOKUPS)
 
     def failed_calls(self) -> Iterator[Lead]:
         for event in self.step.events:
@@ -190,6 +206,7 @@ LOOKS: tuple[Callable[[Observer], Iterator[Lead]], ...] = (
     Observer.suspect_value,
     Observer.failed_calls,
     Observer.swallowed,
+    Observer.expected,
     Observer.repeated_queries,
     Observer.slow_call,
 )
@@ -199,7 +216,12 @@ def find(pool: Pool) -> list[Lead]:
     """The leads of a session, best first. What happens in many steps is reported for the one that matters most."""
     scope = pool.scope
     numbers = sorted(scope.steps, key=lambda number: (-scope.relevance(number), scope.distance(number)))
-    observers = [Observer(pool, number) for number in numbers if _is_eventful(scope.steps[number])]
+    catches: Catches = {}
+    for number, step in scope.steps.items():
+        for event in step.events if number != scope.subject and not severity(step) else ():
+            if event.kind == "exception" and event.failure:
+                catches.setdefault((event.failure.type, event.place), set()).add(number)
+    observers = [Observer(pool, number, catches) for number in numbers if _is_eventful(scope.steps[number])]
     leads: list[Lead] = []
     for look in LOOKS:
         distinct: dict[object, Lead] = {}
@@ -215,7 +237,7 @@ def find(pool: Pool) -> list[Lead]:
 
 class Findings:
     def __init__(self, leads: list[Lead]) -> None:
-        self.leads = leads
+        self.leads = [lead for lead in leads if lead.told]
 
     def offers(self) -> Iterator[Offer]:
         return best_first(growing(lead, lead.worth, lead.text, 200, 6) for lead in self.leads)

@@ -15,6 +15,7 @@ from indexer import Index
 from tracer.errors import WhatranError
 from tracer.outcomes import Severity, is_routine, severity
 from tracer.records import Event, Session, Step
+from tracer.sessions.titles import READS
 
 WRITE = re.compile(r"(?i)\s*(?:INSERT|UPDATE|DELETE|MERGE|REPLACE)\b")
 VISIT_GAP = 30 * 60
@@ -162,7 +163,7 @@ def broke_off(step: Step) -> bool:
 
 def writes(step: Step) -> bool:
     """Whether it changed what later steps see, or was meant to: a write that went missing is a bug too."""
-    return step.method not in ("GET", "HEAD", "OPTIONS") or any(map(is_write, step.events))
+    return step.method not in READS or any(map(is_write, step.events))
 
 
 def is_write(event: Event) -> bool:

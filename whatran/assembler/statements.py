@@ -167,9 +167,15 @@ def _short_signature(node: Definition) -> str:
     if isinstance(node, ast.ClassDef):
         return ""
     given = node.args
-    names = [argument.arg for argument in (*given.posonlyargs, *given.args)]
+    positional = [*given.posonlyargs, *given.args]
+    required = len(positional) - len(given.defaults)
+    # Without a sign of its default, a call that leaves an argument out would look wrong.
+    names = [argument.arg + "=…" * (at >= required) for at, argument in enumerate(positional)]
     names += [f"*{given.vararg.arg}"] if given.vararg else ["*"] * bool(given.kwonlyargs)
-    names += [argument.arg for argument in given.kwonlyargs] + ([f"**{given.kwarg.arg}"] if given.kwarg else [])
+    names += [
+        each.arg + "=…" * bool(default) for each, default in zip(given.kwonlyargs, given.kw_defaults, strict=True)
+    ]
+    names += [f"**{given.kwarg.arg}"] if given.kwarg else []
     shown = names if len(names) <= 8 else [*names[:6], "..."]
     return f"{'async ' * isinstance(node, ast.AsyncFunctionDef)}def {node.name}({', '.join(shown)}):"
 

@@ -125,6 +125,8 @@ class Timeline:
             state=step.state,
             failed=severity(step) is Severity.FAILED,
             origin=self._origin(number, step),
+            request_bytes=step.request_bytes,
+            response_bytes=step.response_bytes,
             ran_cut=0 if listed else len(ran),
             facts=self._facts(number, choice),
         )

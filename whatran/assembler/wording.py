@@ -9,6 +9,9 @@ from tracer.records import MORE, TEXT, TYPE, Call, Failure, Place, Value
 UNLIMITED = 10**12
 DEEPEST = 16
 RECEIVERS = ("self", "cls")
+PLACEHOLDERS = re.compile(r"VALUES \((?:\?|%s)(?:, (?:\?|%s)){3,}\)")
+QUOTED_NAME = re.compile(r'"(\w+)"')
+FIRST_TABLE = re.compile(r"\b(?:FROM|UPDATE) (\w+)")
 SELECTED_COLUMNS = re.compile(r"(?i)\bSELECT (?:(?! FROM ).){40,4000} FROM ")
 
 
@@ -34,9 +37,16 @@ def show_call(call: Call, limit: int = UNLIMITED) -> str:
 
 
 def show_sql(statement: str, limit: int = UNLIMITED) -> str:
-    """A statement on one line. To fit, it first loses its list of columns, which says least."""
+    """A statement on one line. To fit, it loses its columns and placeholders, then its middle, and its filter last."""
     text = " ".join(statement.split())
-    return clip(SELECTED_COLUMNS.sub("SELECT … FROM ", text) if len(text) > limit else text, limit)
+    if len(text) <= limit:
+        return text
+    text = PLACEHOLDERS.sub("VALUES (…)", SELECTED_COLUMNS.sub("SELECT … FROM ", text))
+    text = QUOTED_NAME.sub(r"\1", text)
+    if " JOIN " not in text and text.count("SELECT ") < 2 and (table := FIRST_TABLE.search(text)):
+        text = text.replace(f" {table[1]}.", " ").replace(f"({table[1]}.", "(")
+    start, where, condition = text.partition(" WHERE ")
+    return clip(start, limit) + where + clip(condition, 3 * limit)
 
 
 def show_failure(failure: Failure, limit: int = UNLIMITED) -> str:

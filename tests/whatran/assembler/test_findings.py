@@ -36,6 +36,13 @@ def test_a_swallowed_exception(depot):
     assert "return int(text)" in text
 
 
+def test_an_exception_that_passing_steps_also_catch_is_no_finding(depot):
+    with whatran.Sessions() as sessions:
+        session = sessions.load("swallowed")
+    session.steps *= 2
+    assert "swallowed" not in findings(session)
+
+
 def test_a_query_in_a_loop(depot):
     text = findings("works")["repeated_query"]
     assert "6 times" in text
