@@ -28,7 +28,7 @@ def bindings(tree: ast.AST) -> Iterator[tuple[str, ast.expr, bool]]:
         if type(node) is list:
             waiting += node
         elif isinstance(node, ast.AST) and type(node) is not ast.Name and type(node) is not ast.Constant:
-            waiting += vars(node).values()
+            waiting += [getattr(node, field, None) for field in node._fields]
             if type(node) in BINDERS:
                 yield from _bound(node)
 

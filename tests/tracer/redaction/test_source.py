@@ -102,3 +102,9 @@ def test_a_secret_of_the_environment_is_masked_unless_it_is_just_a_word(monkeypa
 def test_line_endings_stay_whatever_the_text(pieces):
     text = "\n".join(pieces)
     assert re.findall(r"[\r\n]", Rules().source(text)) == re.findall(r"[\r\n]", text)
+
+
+def test_links_that_another_library_has_put_on_shared_nodes_are_not_followed(monkeypatch):
+    node = ast.parse("a.b").body[0].value
+    monkeypatch.setattr(node.ctx, "parent", node, raising=False)
+    assert Rules().source("password = a.b") == "password = a.b"
