@@ -129,6 +129,8 @@ class Request(Routing):
                 step.failure = None
         self.scope, self._already_handling = NOTHING, None
         Routing.close(self)
+        if self._exchange is not None:
+            self._exchange.close()
 
     def withdraw(self) -> None:
         """Stop recording, and store nothing."""

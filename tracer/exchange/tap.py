@@ -99,6 +99,10 @@ class Exchange:
         elif kind == "websocket.send":
             self._message("sent", message)
 
+    def close(self) -> None:
+        """No more will pass. The recording holds us, and a cycle would leave all its values to the collector."""
+        del self._recording
+
     def payloads(self) -> tuple[Payload, Payload | None]:
         """The request and the response so far, not yet redacted."""
         response = self._response.payload() if self._response else None
