@@ -59,11 +59,12 @@ def summarise_arguments(arguments: dict[str, Any], secrets: Secrets) -> dict[str
     names = secrets.names
     is_plain = names.plain.issuperset(arguments)
     for name, value in arguments.items():
+        kind = type(value)
         if not is_plain and name not in names.plain and (mask := names.mask_in(arguments, name)):
             arguments[name] = _hidden(mask, value, secrets, CALL_ROOM, None)
-        elif type(value) is str:
+        elif kind is str:
             arguments[name] = _summary(value, secrets, 0, None)
-        elif not ((type(value) is int and LOW < value < HIGH) or value is None or type(value) is bool):
+        elif not ((kind is int and LOW < value < HIGH) or value is None or kind is bool):
             arguments[name] = _in_passing(value, secrets)
     return arguments
 
@@ -177,13 +178,14 @@ def _fields(
     """Turn a dictionary of our own into its summary. With no room given, each field has a whole summary's."""
     if not (secrets.names.plain.issuperset(fields) or checked):
         return _with_secrets(fields, secrets, room, above)
-    inner = room // 2 if room else ROOM
+    inner, note = room // 2 if room else ROOM, secrets.seen.append
     for name, value in fields.items():
-        if type(value) is str:
+        kind = type(value)
+        if kind is str:
             if room and len(value) <= KEPT:
-                secrets.seen.append(value)
+                note(value)
                 continue
-        elif (type(value) is int and LOW < value < HIGH) or value is None or type(value) is bool:
+        elif (kind is int and LOW < value < HIGH) or value is None or kind is bool:
             continue
         fields[name] = summary = _summary(value, secrets, inner, above)
         if room and _is_open(summary):
