@@ -66,7 +66,7 @@ def serve(pipe, app_name, recorder):
     module = importlib.import_module(f"benchmarks.apps.{app_name}")
     with tempfile.TemporaryDirectory() as folder, asyncio.Runner() as runner:
         app, settle = RECORDERS[recorder](module.build(), os.path.dirname(module.__file__), folder)
-        count, first = REQUESTS_PER_TURN[app_name], 0
+        count, first = REQUESTS_PER_TURN[app_name] // (20 if recorder == "Kolo" else 1), 0  # it is that much slower
         while pipe.recv():
             plans = {number: module.request(number) for number in range(first, first + count)}
             first += count

@@ -8,7 +8,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from operator import attrgetter
 from time import perf_counter, time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from tracer.recorder import Recorder
 
 current: "ContextVar[Recording | None]" = trail.current
+EMPTY: list[Any] = []
+"""Shared, so a step's lists are replaced and never changed."""
 
 
 def active() -> "Recording | None":
@@ -56,7 +58,11 @@ class Recording(Trail):
         self.recorder = recorder
         step_id = next(_ids)
         self.session = session = session or f"request-{step_id}"
-        self.step = Step(step_id, session, recorder.project, time(), method, path, grouping, recorder.detail)
+        # Thousands of steps may wait for the writer, and each list of their own would be more work for the collector.
+        self.step = Step(
+            step_id, session, recorder.project, time(), method, path, grouping, recorder.detail,
+            waiting=EMPTY, ran=EMPTY, events=EMPTY, stale=EMPTY, partial=EMPTY,
+        )  # fmt: skip
         self.coroutine: object = None
         """What the step's own task is running, to find where it waits."""
         self.ended = False
@@ -97,9 +103,6 @@ class Recording(Trail):
         """Spare from the cap an event that has since failed."""
         if self._events is not None:
             self._events.keep(event)
-
-    def cut(self, what: str, count: int = 1) -> None:
-        self.step.cuts[what] = self.step.cuts.get(what, 0) + count
 
     def fail(self, error: BaseException, *, escaped: bool) -> None:
         """Record the step's exception, which a later one replaces."""

@@ -57,8 +57,8 @@ def summarise(head: Head) -> SessionSummary:
 
 
 def date(timestamp: float) -> datetime:
-    """An imported file may hold any number as a time."""
-    return datetime.fromtimestamp(min(max(timestamp, 0), LAST_DATE), UTC)
+    """An imported file may hold any number as a time, and Windows has no local time for the epoch's first day."""
+    return datetime.fromtimestamp(min(max(timestamp, 2 * 86400), LAST_DATE), UTC)
 
 
 def moment(when: str | float | datetime | timedelta) -> float:

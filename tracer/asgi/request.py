@@ -127,7 +127,8 @@ class Request(Routing):
                 self.secrets.learn_headers(self.scope["headers"])
             if self._is_routing_miss():
                 step.failure = None
-        self.scope, self._already_handling = NOTHING, None
+        self.scope = self._start = NOTHING
+        self._already_handling = None
         Routing.close(self)
         if self._exchange is not None:
             self._exchange.close()

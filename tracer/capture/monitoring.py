@@ -81,9 +81,12 @@ def _stop(finder: int) -> None:
 
 def _discover(code: CodeType, offset: int) -> object:
     wanted = 0
-    for app, events in list(_watched.items()):
-        if app.function(code) is not None:
-            wanted |= events | (EVENTS.PY_RESUME if code.co_flags & ASYNC else 0)
+    try:
+        for app, events in list(_watched.items()):
+            if app.function(code) is not None:
+                wanted |= events | (EVENTS.PY_RESUME if code.co_flags & ASYNC else 0)
+    except RecursionError:
+        return None  # the app has nearly used up its stack, so we look again at the next call
     if wanted and wanted & ~(before := sys.monitoring.get_local_events(_tool, code)):
         _instrumented.add(id(code))
         sys.monitoring.set_local_events(_tool, code, wanted | before)
@@ -141,7 +144,10 @@ def _resumed(_code: CodeType, _offset: int) -> None:
 
 def _handled(code: CodeType, _offset: int, error: BaseException) -> None:
     if id(code) in _instrumented and (trail := open_trail()) and (function := trail.code.functions.get(id(code))):
-        _reached(trail, function, error)
+        try:
+            _reached(trail, function, error)
+        except Exception as fault:
+            broke(trail, fault)
 
 
 def _unwound(code: CodeType, _offset: int, error: BaseException) -> None:

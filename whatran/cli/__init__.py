@@ -1,5 +1,6 @@
 """The `whatran` command. Each module here is a thin skin on the Python API, and imports it only when a command runs."""
 
+import errno
 import gc
 import io
 import os
@@ -51,6 +52,8 @@ def main() -> None:
             sys.stdout.flush()
     except WhatranError as error:
         sys.exit(f"whatran: {error}")
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno != errno.EPIPE and not (sys.platform == "win32" and error.errno == errno.EINVAL):
+            raise
         # The reader has gone, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
