@@ -14,11 +14,11 @@ from tracer.capture import silence
 from tracer.capture.code import ASYNC, AppCode, Function
 from tracer.capture.faults import broke
 from tracer.capture.owner import open_trail
-from tracer.capture.silence import RETURN, START, open_trails, silenced
 from tracer.capture.trail import Trail, current
 
 assert sys.version_info >= (3, 12)
 
+open_trails, silenced = silence.open_trails, silence.silenced
 EVENTS = sys.monitoring.events
 NO_TOOL = "No code was captured, because other tools hold the ids of sys.monitoring."
 
@@ -105,7 +105,7 @@ def _started(code: CodeType, _offset: int, depth: int = 1) -> object:
                 silence.rearm()
         except Exception as fault:
             broke(trail, fault)
-    return None if calm else silence.hit(_tool, trail, code, START)
+    return None if calm else silence.hit(_tool, trail, code, silence.START)
 
 
 def _line(code: CodeType, number: int) -> object:
@@ -134,7 +134,7 @@ def _returned(code: CodeType, _offset: int, result: object) -> object:
                 trail.returned(call, code, result)
             except Exception as fault:
                 broke(trail, fault)
-    return None if calm else silence.hit(_tool, trail, code, RETURN)
+    return None if calm else silence.hit(_tool, trail, code, silence.RETURN)
 
 
 def _resumed(_code: CodeType, _offset: int) -> None:
