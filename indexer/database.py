@@ -13,16 +13,17 @@ WAIT_SECONDS = 600
 """How long to wait for another run that is indexing the same code."""
 UNUSED_SECONDS = 30 * 86400
 
+# Without a type, SQLite would not use the index of a `file` column to join it to `files`.
 TABLES = (
     "state (name TEXT PRIMARY KEY, value)",
     "files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, module, location, naming, stamp, digest, problem, units, edges)",
     "readings (file INTEGER PRIMARY KEY, symbols, facts)",
     "questions (file INTEGER PRIMARY KEY, asked)",
     "wires (file INTEGER PRIMARY KEY, wires)",
-    "units (file, id TEXT, kind, type, qualname, first_line, last_line, parent, handle)",
-    "fields (file, handle)",
-    "edges (file, source TEXT, target TEXT, kind, line, guess, chance)",
-    "labels (file, kind, name TEXT, unit TEXT)",
+    "units (file INTEGER, id TEXT, kind, type, qualname, first_line, last_line, parent, handle)",
+    "fields (file INTEGER, handle)",
+    "edges (file INTEGER, source TEXT, target TEXT, kind, line, guess, chance)",
+    "labels (file INTEGER, kind, name TEXT, unit TEXT)",
 )
 UNIT_INDEXES = (
     "units (id)",
