@@ -70,8 +70,10 @@ class Vocabulary(threading.Thread):
         try:
             import tiktoken
 
+            from renderers import vocabularies
+
             self.known = tiktoken.list_encoding_names()
-            self.loaded = Tokenizer(tiktoken.get_encoding(self.encoding).encode_ordinary)
+            self.loaded = Tokenizer(vocabularies.load(self.encoding, _cache_folder()).encode_ordinary)
         except Exception as error:
             self.problem = type(error).__name__  # its message may hold a proxy's password
 
@@ -116,9 +118,7 @@ class Vocabulary(threading.Thread):
             return False
 
     def _marker(self) -> Path:
-        from platformdirs import user_cache_path
-
-        return user_cache_path("whatran") / "vocabulary-timed-out"
+        return _cache_folder() / "vocabulary-timed-out"
 
 
 @functools.cache
@@ -127,6 +127,12 @@ def vocabulary(encoding: str) -> Vocabulary:
     loading = Vocabulary(encoding)
     loading.start()
     return loading
+
+
+def _cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("whatran")
 
 
 def _utf8(text: str) -> bytes:
