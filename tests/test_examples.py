@@ -109,7 +109,7 @@ def test_http2(example):
     notes = example("starlette_notes")
     with served("hypercorn", "notes:app", "--bind", "127.0.0.1:{port}", cwd=notes) as plain:
         with type(plain)(base_url=plain.base_url, http1=False, http2=True, timeout=60) as client:
-            reply = client.post("/books/diary/notes", json={"text": "rain"}, cookies={"sid": "f00dfacade1234"})
+            reply = client.post("/books/diary/notes", json={"text": "rain"}, headers={"cookie": "sid=f00dfacade1234"})
         assert reply.http_version == "HTTP/2"
         assert timeline(notes, 1) == [("/books/{book}/notes", "notes:add_note", 201)]
 

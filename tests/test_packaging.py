@@ -29,12 +29,22 @@ def test_installed_it_records_and_shows_a_session_with_no_settings(source, tmp_p
     with package_index():
         if source == "wheel":
             run(python, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, copy)
-            requirement = f"{next(tmp_path.glob('*.whl'))}[server]"
+            requirement = next(tmp_path.glob("*.whl"))
         else:
             for command in ("init -q", "add .", "-c user.name=test -c user.email=test@example.com commit -qm all"):
                 run("git", *command.split(), cwd=copy)
-            requirement = f"whatran[server] @ git+{copy.as_uri()}"
-        run(python, "-m", "pip", "install", "--quiet", "--constraint", ROOT / "requirements.lock", requirement)
+            requirement = f"git+{copy.as_uri()}"
+        run(
+            python,
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "--constraint",
+            ROOT / "requirements.lock",
+            requirement,
+            "uvicorn",
+        )
     shutil.rmtree(copy, ignore_errors=True)
     notes = shutil.copytree(ROOT / "examples/starlette_notes", tmp_path / "notes", ignore=shutil.ignore_patterns(".*"))
     with under_uvicorn("notes:app", cwd=notes, python=python) as client:
