@@ -85,7 +85,7 @@ class Briefing:
 
     def _sections(self, *, facts: bool) -> list[Section]:
         # Steps refer to the units that are shown, and side effects to the steps.
-        timeline = Timeline(self.pool, self.focus, with_facts=facts)
+        timeline = Timeline(self.pool, self.focus, {lead.step for lead in self.leads if lead.told}, with_facts=facts)
         return [findings.Findings(self.leads), self._code, timeline, Effects(self.pool)]
 
     def _blank(self, format: str, *, estimated: bool) -> Document:

@@ -24,7 +24,9 @@ NAME_LIMIT = 300
 
 
 class Timeline:
-    def __init__(self, pool: Pool, focus: Focus, *, with_facts: bool) -> None:
+    def __init__(self, pool: Pool, focus: Focus, cited: set[int], *, with_facts: bool) -> None:
+        """`cited` holds the steps that findings name, which a reader will look for."""
+        self.cited = cited
         self.pool, self.scope, self.focus, self.with_facts = pool, pool.scope, focus, with_facts
         self._items: dict[int, list[Item]] = {}
         self._ran: dict[int, list[str]] = {}
@@ -37,7 +39,7 @@ class Timeline:
         for rank, group in enumerate(self.scope.alike):
             number = group[0]
             # Among hundreds of kinds of step, the timeline must still leave room for code.
-            worth = STEP_WORTH * self._interest(number) / (1 + rank / 12)
+            worth = STEP_WORTH * max(self._interest(number), number in self.cited) / (1 + rank / 12)
             yield self._step(group, 0, float("inf") if number == self.scope.subject else worth / STEP_COST)
         for at, interlude in enumerate(reversed(self._interludes), 1):
             yield growing(("interlude", id(interlude)), 3 / at, partial(clip, interlude.text), 80)
