@@ -17,6 +17,8 @@ from benchmarks.timing import table
 from tests.driving import under_uvicorn
 
 ROOT = Path(__file__).parent.parent
+CONNECTIONS = {"trivial": 8, "realistic": 1}
+"""The realistic app has one SQLite connection, which two threads can't use at once."""
 MILLISECONDS = {"us": 0.001, "ms": 1, "s": 1000}
 SCRIPT = """
 wrk.method = "{method}"
@@ -51,8 +53,8 @@ def under_load(app_name, recorder, seconds):
         options = ("--factory", "--no-access-log", "--log-level", "warning")
         with under_uvicorn(f"{__spec__.name}:recorded_app", *options, cwd=ROOT, env=env) as client:
             for duration in (1, seconds):  # the first warms up
-                command = ["wrk", "-t1", "-c8", f"-d{duration}s", "--latency", "-s", script, f"{client.base_url}{path}"]
-                report = subprocess.check_output(command, text=True)
+                command = ["wrk", "-t1", f"-c{CONNECTIONS[app_name]}", f"-d{duration}s", "--latency", "-s", script]
+                report = subprocess.check_output([*command, f"{client.base_url}{path}"], text=True)
     assert "Non-2xx" not in report and "Socket errors" not in report, report
     p99, unit = re.search(r"99%\s+([\d.]+)(\w+)", report).groups()
     return float(re.search(r"Requests/sec:\s+([\d.]+)", report)[1]), float(p99) * MILLISECONDS[unit]
@@ -66,7 +68,7 @@ def main():
     if not shutil.which("wrk"):
         print("\nSkipped the load benchmark, which needs wrk.")
         return
-    for app_name in ("trivial", "realistic"):
+    for app_name in CONNECTIONS:
         # Kolo records one request at a time, and would pass over the others.
         runs = {recorder: [] for recorder in ("bare", *available(app_name)) if recorder != "Kolo"}
         for _ in range(options.rounds):
@@ -76,7 +78,7 @@ def main():
             name: [statistics.median(column) for column in zip(*results, strict=True)] for name, results in runs.items()
         }
         table(
-            f"uvicorn under wrk, the {app_name} app, 8 connections",
+            f"uvicorn under wrk, the {app_name} app, connections: {CONNECTIONS[app_name]}",
             ["Recorder", "Requests a second", "Share of bare", "p99 ms"],
             (
                 [name, f"{rate:,.0f}", f"{rate / medians['bare'][0]:.2f}", f"{p99:.1f}"]
