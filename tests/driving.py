@@ -88,26 +88,32 @@ def free_port():
 
 
 @contextmanager
-def served(*command, cwd, env=None, python=sys.executable):
+def running(*command, cwd=None, env=None, python=sys.executable, stop=subprocess.Popen.kill):
+    """Run `python -m COMMAND` for as long as the block lasts."""
+    with subprocess.Popen([python, "-m", *command], cwd=cwd, env=os.environ | (env or {})) as process:
+        try:
+            yield process
+        finally:
+            stop(process)
+
+
+@contextmanager
+def served(*command, **where):
     """Run `python -m COMMAND`, with {port} filled in. Yields a client that also has the server's `process`."""
     port = free_port()
-    arguments = [python, "-m", *(part.format(port=port) for part in command)]
-    with subprocess.Popen(arguments, cwd=cwd, env=os.environ | (env or {})) as process:
+    with running(*(part.format(port=port) for part in command), stop=subprocess.Popen.terminate, **where) as process:
 
         def is_up():
             assert process.poll() is None, "the server stopped"
             with socket.socket() as probe:
                 return probe.connect_ex(("127.0.0.1", port)) == 0
 
-        try:
-            eventually(is_up)
-            # No connection is reused, because a server closes one after an error.
-            limits = httpx.Limits(max_keepalive_connections=0)
-            with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, limits=limits) as client:
-                client.process = process
-                yield client
-        finally:
-            process.terminate()
+        eventually(is_up)
+        # No connection is reused, because a server closes one after an error.
+        limits = httpx.Limits(max_keepalive_connections=0)
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, limits=limits) as client:
+            client.process = process
+            yield client
 
 
 def under_uvicorn(app, *options, **where):

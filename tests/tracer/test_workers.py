@@ -1,13 +1,11 @@
 import os
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import pytest
 
 import whatran
-from tests.driving import eventually, stored, stored_ids
-from tests.servers import redis_server, redis_url  # noqa: F401
+from tests.driving import eventually, running, stored, stored_ids
 from tests.tracer.probes.inside import recorded, run_script
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -55,18 +53,9 @@ class Spawning(rq.SpawnWorker):
 
 
 @pytest.fixture(autouse=True)
-def broker(redis_url, monkeypatch):  # noqa: F811
+def broker(redis_url, monkeypatch):
     monkeypatch.setenv("BROKER", redis_url)
     return redis_url
-
-
-@contextmanager
-def running(*command, stop=subprocess.Popen.terminate):
-    with subprocess.Popen([sys.executable, "-m", *command]) as process:
-        try:
-            yield
-        finally:
-            stop(process)
 
 
 def runs_by_link():
@@ -87,7 +76,8 @@ def test_a_celery_worker_adds_each_run_to_the_session_that_sent_it(project, pool
     """
     run_script(script)
     quietly = ("--without-gossip", "--without-mingle", "--without-heartbeat")
-    with running("celery", "-A", "tasks", "worker", "--concurrency=2", *quietly, "--pool", *pool):
+    worker = ("celery", "-A", "tasks", "worker", "--concurrency=2", *quietly, "--pool", *pool)
+    with running(*worker, stop=subprocess.Popen.terminate):  # A kill would leave the pool's processes running.
         eventually(lambda: sum(step.state == "finished" for step in stored("visit").steps) == 5)
 
     request, *runs = stored("visit").steps
@@ -121,8 +111,7 @@ def test_an_rq_worker_adds_each_run_to_the_session_that_sent_it(project, broker,
         serve(work)
     """
     run_script(script)
-    # RQ may take a minute to stop by itself.
-    with running("rq.cli", "worker", "--burst", "-u", broker, "-c", "hook", "-w", worker, stop=subprocess.Popen.kill):
+    with running("rq.cli", "worker", "--burst", "-u", broker, "-c", "hook", "-w", worker):
         eventually(lambda: len(runs_by_link()) == 3)
 
     request, *runs = stored("visit").steps
