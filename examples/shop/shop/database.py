@@ -3,12 +3,12 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from fastapi import Depends
-from sqlalchemy import StaticPool, create_engine
+from sqlalchemy import NullPool, create_engine
 from sqlalchemy.orm import Session
 
 from shop.models import Base, Customer, Product
 
-engine = create_engine("sqlite://", poolclass=StaticPool, connect_args={"check_same_thread": False})
+engine = create_engine("sqlite:///shop.db", poolclass=NullPool, connect_args={"timeout": 60})
 
 
 def open_database() -> Iterator[Session]:
@@ -24,6 +24,7 @@ def hash_password(password: str) -> str:
 
 
 def fill_shelves() -> None:
+    Base.metadata.drop_all(engine)
     Base.metadata.create_all(engine)
     with Session(engine) as database:
         database.add(Customer(email="customer@example.com", password_hash=hash_password("open sesame 42")))
