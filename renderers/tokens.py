@@ -1,5 +1,6 @@
 """Token counts: tiktoken's, or a cautious estimate if its vocabulary can't be had."""
 
+import atexit
 import bisect
 import contextlib
 import functools
@@ -80,22 +81,20 @@ class Vocabulary(threading.Thread):
     def tokenizer(self) -> Tokenizer:
         """Wait for the encoding, as long as that is reasonable."""
         if not self.loaded and not self.given_up:
-            self._wait()
+            self.wait(2 * TICK if self._failed_lately() else PATIENCE)
         if self.encoding not in self.known:
             raise SettingError(f"There is no encoding {self.encoding!r}. Choose one of: {', '.join(self.known)}.")
         if not self.loaded and not self.given_up:
             self._give_up()
         return self.loaded or Tokenizer()
 
-    def _wait(self) -> None:
-        # Only time without work counts as waiting, so that a busy machine still gets the vocabulary on its disk.
+    def wait(self, patience: float) -> None:
+        """Only time without work counts as waiting, so that a busy machine still gets the vocabulary on its disk."""
         idle, deadline = 0.0, time.monotonic() + LONGEST_WAIT
-        while self.is_alive() and time.monotonic() < deadline:
+        while self.is_alive() and idle <= patience and time.monotonic() < deadline:
             worked = time.process_time()
             self.join(TICK)
             idle += TICK * (time.process_time() - worked < TICK / 100)
-            if idle >= PATIENCE or (idle > 2 * TICK and self._failed_lately()):
-                return
 
     def _give_up(self) -> None:
         self.given_up = True
@@ -126,6 +125,8 @@ def vocabulary(encoding: str) -> Vocabulary:
     """Start to load an encoding, once for each process. Call it early, and ask it for its `tokenizer` late."""
     loading = Vocabulary(encoding)
     loading.start()
+    # A process that exits while this thread is inside OpenSSL or tiktoken crashes, as they are torn down under it.
+    atexit.register(loading.wait, 2 * TICK)
     return loading
 
 

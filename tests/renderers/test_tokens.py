@@ -77,3 +77,16 @@ def test_a_download_that_hangs_is_waited_for_once(tmp_path):
             done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
             assert done.stdout == "True\n"
             assert "TIKTOKEN_CACHE_DIR" in done.stderr
+
+
+EXIT_AT_ONCE = """
+import atexit, threading
+atexit.register(lambda: print([thread.name for thread in threading.enumerate()]))
+from renderers import tokens
+tokens.TICK = 60
+tokens.vocabulary("o200k_base")
+"""
+
+
+def test_a_process_does_not_exit_under_a_vocabulary_that_is_being_built():
+    assert subprocess.check_output([sys.executable, "-c", EXIT_AT_ONCE], text=True) == "['MainThread']\n"
