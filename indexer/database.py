@@ -37,7 +37,6 @@ LINK_INDEXES = (
     "edges (target)",
     "edges (file)",
     "edges (kind) WHERE kind IN ('job', 'mail')",
-    "labels (unit)",
     "labels (file)",
 )
 

@@ -1,15 +1,18 @@
 """The index of a set of code roots, and the questions that it answers."""
 
 import functools
+import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from importlib.util import decode_source
+from itertools import starmap
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, get_args
 
 import msgspec
+from msgspec.structs import replace
 
 from indexer import database as storage
 from indexer import effects, rings, wiring
@@ -27,9 +30,7 @@ T = TypeVar("T")
 PRECEDENCE = {name: rank for rank, name in enumerate(get_args(UnitType))}
 WIRES = msgspec.msgpack.Decoder(list[Wire])
 UNITS = """
-    SELECT u.id, u.kind, u.type, f.path, u.qualname, u.first_line, u.last_line, u.parent,
-        (SELECT group_concat(name) FROM labels WHERE kind = 'type' AND unit = u.id),
-        (SELECT group_concat(name) FROM labels WHERE kind = 'type' AND unit = u.parent AND u.kind != 'function')
+    SELECT u.id, kind, type, path, qualname, first_line, last_line, parent
     FROM units u JOIN files f ON f.id = u.file WHERE """
 EDGES = "SELECT source, target, kind, line, guess, chance, path FROM edges e JOIN files f ON f.id = e.file WHERE "
 BATCH = 500
@@ -138,21 +139,33 @@ class Index:
 
     def text(self, file: File) -> str | None:
         """Today's text, with `\\n` for every line ending, and not yet redacted. None if it can't be read."""
-        location = Path(file.location)
         try:
-            if not any(location.resolve().is_relative_to(root) for root in self.roots):
+            location = os.path.realpath(file.location)
+            if not os.path.join(location, "").startswith(tuple(os.path.join(root, "") for root in self.roots)):
                 return None
             if file.path.endswith(".py"):
-                return decode_source(location.read_bytes())
-            return location.read_text("utf-8-sig", errors="replace")
+                return decode_source(Path(location).read_bytes())
+            return Path(location).read_text("utf-8-sig", errors="replace")
         except (OSError, SyntaxError, ValueError, LookupError):
             return None
 
+    @functools.cached_property
+    def _given_types(self) -> dict[str, list[UnitType]]:
+        """What linking found units to be."""
+        types: dict[str, list[UnitType]] = {}
+        for unit, name in self._database.execute("SELECT unit, name FROM labels WHERE kind = 'type'"):
+            types.setdefault(unit, []).append(name)
+        return types
+
     def _select_units(self, condition: str, *values: object) -> list[Unit]:
-        units = []
-        for unit, kind, own_type, *rest, labels, inherited in self._database.execute(UNITS + condition, values):
-            types = [own_type, *(labels or "").split(","), *(inherited or "").split(",")]
-            units.append(Unit(unit, kind, min(filter(None, types), key=PRECEDENCE.__getitem__), *rest))
+        given = self._given_types
+        units = list(starmap(Unit, self._database.execute(UNITS + condition, values)))
+        for at, unit in enumerate(units):
+            if unit.id in given or unit.parent in given:
+                inherited = given.get(unit.parent, ()) if unit.kind != "function" else ()
+                types = [unit.type, *given.get(unit.id, ()), *inherited]
+                units[at] = replace(unit, type=min(types, key=PRECEDENCE.__getitem__))
+        self._units |= {unit.id: unit for unit in units}
         return units
 
     @_self_healing
@@ -161,8 +174,8 @@ class Index:
         ids = list(ids)
         missing = [unit for unit in ids if unit not in self._units and is_text(unit)]
         for condition, batch in _batches("u.id", missing):
-            found = self._select_units(condition, *batch)
-            self._units |= dict.fromkeys(batch) | {unit.id: unit for unit in found}
+            self._units |= dict.fromkeys(batch)
+            self._select_units(condition, *batch)
         return {name: unit for name in ids if (unit := self._units.get(name))}
 
     def unit(self, unit_id: str) -> Unit | None:

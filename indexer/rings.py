@@ -6,7 +6,6 @@ that a call may land in.
 """
 
 import heapq
-from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -47,16 +46,15 @@ def expand(index: "Index", handlers: list[str], ran: list[str], needed: list[str
         if way.unit in settled:
             continue
         settled[way.unit] = way
-        if way.unit not in rings.prepared:  # one query for all that wait is far cheaper than one for each
+        if way.unit not in rings.edges:  # one query for all that wait is far cheaper than one for each
             rings.prepare([way.unit, *(waiting.unit for waiting in pending)])
         for edge, cost, factor in rings.onward(way.unit, at_limit=way.ring == depth):
             ring, guess, chance = way.ring + cost, way.guess or edge.guess, -way.doubt * factor
             if edge.target not in settled and (chance >= FLOOR or not (guess or edge.kind == "override")):
                 heapq.heappush(pending, Way(ring, guess, -chance, edge.target, len(taken)))
                 taken.append(edge)
-    units = index.units(settled)
     reached = [
-        Reached(units[way.unit], max(way.ring, 1), -way.doubt * PER_RING**way.ring, way.guess, taken[way.via])
+        Reached(rings.units[way.unit], max(way.ring, 1), -way.doubt * PER_RING**way.ring, way.guess, taken[way.via])
         for way in settled.values()
         if way.via >= 0
     ]
@@ -67,37 +65,40 @@ class _Rings:
     """Says which edges lead on from a unit, at what cost in depth, and how likely each is to matter."""
 
     def __init__(self, index: "Index", seeds: dict[str, Unit], handlers: set[str], ran: set[str]) -> None:
-        self.prepared: set[str] = set()
+        self.units = dict(seeds)
+        self.edges: dict[str, list[Edge]] = {}
+        """From each unit that has been prepared. The units that they lead to are in `units`."""
         self._index, self._seeds, self._handlers, self._ran = index, seeds, handlers, ran
         self._classes = {unit.parent for unit in seeds.values()}
         """The classes known to be in use, whose overrides are likelier than others'."""
 
     def prepare(self, ids: list[str]) -> None:
-        ids = [unit for unit in ids if unit not in self.prepared]
-        self._index.units(edge.target for edge in self._index.edges_from(ids))
-        self.prepared.update(ids)
+        new: dict[str, list[Edge]] = {unit: [] for unit in ids if unit not in self.edges}
+        for edge in (edges := self._index.edges_from(new)):
+            new[edge.source].append(edge)
+        for handler in self._handlers.intersection(new):
+            new[handler] += (served := self._serving(handler))
+            edges += served
+        self.edges |= new
+        self.units |= self._index.units({edge.target for edge in edges})
 
     def onward(self, unit_id: str, *, at_limit: bool) -> Iterator[tuple[Edge, int, float]]:
-        edges = self._edges(unit_id)
-        units = self._index.units([unit_id, *(edge.target for edge in edges)])
-        source, kinds = units[unit_id], Counter(edge.kind for edge in edges)
+        source, edges = self.units[unit_id], self.edges[unit_id]
+        overrides = sum(edge.kind == "override" for edge in edges)
         if source.kind == "class":
             self._classes.add(unit_id)
         for edge in edges:
-            if (target := units.get(edge.target)) is None or edge.kind == "job":
+            if (target := self.units.get(edge.target)) is None or edge.kind == "job":
                 continue
             is_inside = target.parent == unit_id
             cost = int(not is_inside and (edge.kind in ONWARD or unit_id in self._seeds))
-            if (factor := self._factor(edge, source, target, kinds["override"])) and not (cost and at_limit):
+            if not (cost and at_limit) and (factor := self._factor(edge, source, target, overrides)):
                 yield edge, cost, factor
 
-    def _edges(self, unit_id: str) -> list[Edge]:
-        edges = self._index.edges_from([unit_id])
-        if unit_id in self._handlers:
-            unit = self._seeds[unit_id]
-            edges += self._index.serving(unit_id)
-            if unit.kind == "method":  # a view's class holds its template, its schemas and its permissions
-                edges.append(Edge(unit_id, unit.parent, "reference", unit.first_line, False, 1.0, unit.file))
+    def _serving(self, handler: str) -> list[Edge]:
+        unit, edges = self._seeds[handler], self._index.serving(handler)
+        if unit.kind == "method":  # a view's class holds its template, its schemas and its permissions
+            edges.append(Edge(handler, unit.parent, "reference", unit.first_line, False, 1.0, unit.file))
         return edges
 
     def _factor(self, edge: Edge, source: Unit, target: Unit, overrides: int) -> float:

@@ -1,30 +1,61 @@
-"""What the text formats share: their Jinja environment, the annotated listing of a unit, and safe characters."""
+"""What the formats share: their Jinja environment, the annotated listing of a unit, and safe characters."""
 
 import re
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+import jinja2
+from jinja2.bccache import Bucket
+from platformdirs import user_cache_path
 
+from renderers import cache
 from renderers.document import Unit, short_name
 
 # What a terminal would obey, XML 1.0 forbids, an editor takes for a line end, or shows text out of order.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
-def template(name: str, **filters: Callable[..., Any]) -> Template:
-    """A template from renderers/templates. Nothing is escaped but by the filters that it is given."""
-    environment = Environment(
-        loader=PackageLoader("renderers"),
-        undefined=StrictUndefined,
+class CompiledTemplates(jinja2.BytecodeCache):
+    """Compiling a template takes ten times as long as rendering it. Jinja itself notices when the source changes."""
+
+    def __init__(self) -> None:
+        self._folder = user_cache_path("whatran") / f"templates-{sys.implementation.cache_tag}"
+        self._origin = jinja2.__version__.encode() + Path(__file__).read_bytes()  # the options are set here
+
+    def get_cache_key(self, name: str, filename: str | None = None) -> str:
+        return name
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        if compiled := cache.read(self._folder / bucket.key, self._origin):
+            bucket.bytecode_from_string(compiled)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        cache.write(self._folder / bucket.key, self._origin, bucket.bytecode_to_string())
+
+
+def environment(loader: jinja2.BaseLoader, *, html: bool, **filters: Callable[..., Any]) -> jinja2.Environment:
+    """Outside HTML, nothing is escaped but by filters."""
+    made = jinja2.Environment(
+        loader=loader,
+        autoescape=html,
+        undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        keep_trailing_newline=True,
+        keep_trailing_newline=not html,
+        auto_reload=False,
+        bytecode_cache=CompiledTemplates(),
     )
-    environment.filters.update(
-        filters, counted=counted, milliseconds=milliseconds, qualname=qualname, short_name=short_name
+    made.filters.update(
+        filters, counted=counted, milliseconds=milliseconds, qualname=qualname, ran_in=ran_in, short_name=short_name
     )
-    return environment.get_template(name)
+    return made
+
+
+def template(name: str, **filters: Callable[..., Any]) -> jinja2.Template:
+    """The template of a text format."""
+    return environment(jinja2.PackageLoader("renderers"), html=False, **filters).get_template(name)
 
 
 def printable(text: str) -> str:

@@ -7,11 +7,11 @@ import base64
 import hashlib
 from urllib.parse import quote
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, PackageLoader
 from markupsafe import Markup
 
 from renderers.page import graph, highlighting, listings, stories
-from renderers.templating import counted, printable, qualname, ran_in
+from renderers.templating import environment, printable
 
 
 class Pages:
@@ -22,29 +22,11 @@ class Pages:
 
     def __init__(self, *packages: str) -> None:
         loaders = [PackageLoader(package) for package in (__name__, *packages)]
-        self._environment = environment = Environment(
-            loader=ChoiceLoader(loaders),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            auto_reload=False,
-        )
-        style, script = (
-            "".join(loader.get_source(environment, name)[0] for loader in loaders).replace("\r\n", "\n")
-            for name in ("page.css", "page.js")
-        )
-        self.policy = (
-            f"default-src 'none'; style-src {_hashed(style)}; script-src {_hashed(script)}; img-src data:; "
-            "base-uri 'none'; form-action 'none'"
-        )
-        environment.globals.update(style=Markup(style), script=Markup(script), policy=self.policy)
-        environment.filters.update(
+        self._environment = environment(
+            ChoiceLoader(loaders),
+            html=True,
             anchor=anchor,
-            counted=counted,
             duration=duration,
-            qualname=qualname,
-            ran_in=ran_in,
             body=highlighting.body,
             fact=highlighting.fact,
             value=highlighting.value,
@@ -52,6 +34,15 @@ class Pages:
             listings=listings.listings,
             story=stories.story,
         )
+        style, script = (
+            "".join(loader.get_source(self._environment, name)[0] for loader in loaders).replace("\r\n", "\n")
+            for name in ("page.css", "page.js")
+        )
+        self.policy = (
+            f"default-src 'none'; style-src {_hashed(style)}; script-src {_hashed(script)}; img-src data:; "
+            "base-uri 'none'; form-action 'none'"
+        )
+        self._environment.globals.update(style=Markup(style), script=Markup(script), policy=self.policy)
 
     def render(self, template: str, **values: object) -> str:
         return printable(self._environment.get_template(template).render(values))

@@ -1,18 +1,18 @@
-"""Lays out a session's dependency graph in columns: routes on the left, and what each unit needs to its right."""
+"""Lays out a session's dependency graph in columns: routes on the left, and what each unit needs to its right.
+
+The graph is small, so importing networkx would take many times as long as the whole layout.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from statistics import fmean
-from typing import TYPE_CHECKING
+from typing import TypeAlias
 
 from renderers.document import Document, Entry
 from renderers.page import listings
 from renderers.templating import qualname
-
-if TYPE_CHECKING:
-    import networkx
 
 MOST_ROUTES = 20
 MOST_UNITS = 70
@@ -40,6 +40,10 @@ class Node:
         )
 
 
+Graph: TypeAlias = dict[Node, list[Node]]
+"""Every node, with those that it points at."""
+
+
 @dataclass(frozen=True)
 class Link:
     source: int
@@ -65,28 +69,18 @@ class Picture:
 
 
 def picture(document: Document) -> Picture:
-    import networkx  # slow to import, and most pages have no picture
-
     routes = _routes(document)
     units = dict(islice(_units(document, routes), MOST_UNITS))
-    graph: networkx.DiGraph[Node] = networkx.DiGraph()
-    for entry in sorted(routes[:MOST_ROUTES], key=lambda entry: entry.index):
-        label = f"{entry.method} {entry.route or entry.path}"
-        if entry.handler in units:
-            graph.add_edge(Node(label, label, "failed" if entry.failed else "step", entry.id), units[entry.handler])
-    for name, node in units.items():
-        graph.add_edges_from((node, units[need]) for need in document.dependency_map.get(name, ()) if need in units)
-    steps = {entry.index: entry.id for entry in document.steps}
-    for effect in {(each.trigger, each.identifier): each for each in document.side_effects}.values():
-        if effect.trigger in units and effect.trigger != effect.identifier:
-            label = f"{effect.type} {qualname(effect.identifier)}"
-            sent = Node(f"{label} ({effect.certainty})", label, "effect", steps.get(effect.trigger_step, ""))
-            graph.add_edge(units[effect.trigger], units.get(effect.identifier, sent))
+    graph: Graph = {}
+    for a, b in dict.fromkeys(_edges(document, routes, units)):
+        graph.setdefault(a, []).append(b)
+        graph.setdefault(b, [])
     essential = _essential(graph)
     nodes = _placed(essential)
     links = [
-        Link(nodes.index(a), nodes.index(b), _curve(a, b), _both_ran(a, b), not essential.has_edge(a, b))
-        for a, b in graph.edges
+        Link(nodes.index(a), nodes.index(b), _curve(a, b), _both_ran(a, b), b not in essential[a])
+        for a in graph
+        for b in graph[a]
     ]
     return Picture(
         nodes,
@@ -121,38 +115,58 @@ def _units(document: Document, routes: list[Entry]) -> Iterator[tuple[str, Node]
             yield name, Node(name, label.replace(".<locals>", ""), kind)
 
 
-def _essential(graph: "networkx.DiGraph[Node]") -> "networkx.DiGraph[Node]":
-    """The graph less the edges that others imply. An edge between units that ran yields only to others like it."""
-    import networkx
+def _edges(document: Document, routes: list[Entry], units: dict[str, Node]) -> Iterator[tuple[Node, Node]]:
+    for entry in sorted(routes[:MOST_ROUTES], key=lambda entry: entry.index):
+        label = f"{entry.method} {entry.route or entry.path}"
+        if entry.handler in units:
+            yield Node(label, label, "failed" if entry.failed else "step", entry.id), units[entry.handler]
+    for name, node in units.items():
+        yield from ((node, units[need]) for need in document.dependency_map.get(name, ()) if need in units)
+    steps = {entry.index: entry.id for entry in document.steps}
+    for effect in {(each.trigger, each.identifier): each for each in document.side_effects}.values():
+        if effect.trigger in units and effect.trigger != effect.identifier:
+            label = f"{effect.type} {qualname(effect.identifier)}"
+            sent = Node(f"{label} ({effect.certainty})", label, "effect", steps.get(effect.trigger_step, ""))
+            yield units[effect.trigger], units.get(effect.identifier, sent)
 
-    essential = graph.copy()
-    ran = networkx.subgraph_view(essential, filter_edge=_both_ran)
-    for a, b in graph.edges:
-        essential.remove_edge(a, b)
-        if not networkx.has_path(ran if _both_ran(a, b) else essential, a, b):
-            essential.add_edge(a, b)
+
+def _essential(graph: Graph) -> Graph:
+    """The graph less the edges that others imply. An edge between units that ran yields only to others like it."""
+    essential = {node: [*targets] for node, targets in graph.items()}
+    for a in graph:
+        for b in graph[a]:
+            essential[a].remove(b)
+            if b not in _reach(essential, a, ran=_both_ran(a, b)):
+                essential[a].append(b)
     return essential
+
+
+def _reach(graph: Graph, start: Node, *, ran: bool = False) -> set[Node]:
+    """A node and all that it leads to, or only what it leads to through units that ran."""
+    reached, pending = {start}, [start]
+    for a in pending:
+        pending += (new := [b for b in graph[a] if b not in reached and (not ran or _both_ran(a, b))])
+        reached.update(new)
+    return reached
 
 
 def _both_ran(a: Node, b: Node) -> bool:
     return "needed" not in (a.kind, b.kind)
 
 
-def _placed(graph: "networkx.DiGraph[Node]") -> list[Node]:
+def _placed(graph: Graph) -> list[Node]:
     """Give each node its place, level with its neighbours as far as there is room."""
-    import networkx
-
-    cycles = networkx.condensation(graph)
-    column_of = {
-        node: at
-        for at, generation in enumerate(networkx.topological_generations(cycles))
-        for cycle in generation
-        for node in cycles.nodes[cycle]["members"]
-    }
+    reach = {node: _reach(graph, node) for node in graph}
+    sources = {node: [other for other in graph if node in graph[other]] for node in graph}
+    column_of: dict[Node, int] = {}
+    # Each goes to the right of all that lead to it, which reach more. The nodes of a cycle share a column.
+    for node in sorted(graph, key=lambda node: -len(reach[node])):
+        before = (other for other in column_of if node in reach[other] and other not in reach[node])
+        column_of[node] = max((column_of[other] + 1 for other in before), default=0)
     # What nothing needs, such as middleware, goes just before what it needs, and not among the routes.
     for node in graph:
-        if not node.step and not graph.in_degree(node):
-            column_of[node] = min(column_of[need] for need in graph.successors(node)) - 1
+        if not node.step and not sources[node]:
+            column_of[node] = min(column_of[need] for need in graph[node]) - 1
     columns = [[node for node in graph if column_of[node] == at] for at in sorted(set(column_of.values()))]
     x = MARGIN
     for column in columns:
@@ -162,7 +176,7 @@ def _placed(graph: "networkx.DiGraph[Node]") -> list[Node]:
         x += width + GAP
     for _ in range(SWEEPS):
         for column in (*columns[1:], *columns[-2::-1]):
-            _settle(column, {node: fmean(n.y for n in networkx.all_neighbors(graph, node)) for node in column})
+            _settle(column, {node: fmean(n.y for n in (*sources[node], *graph[node])) for node in column})
     top = min((node.y for node in graph), default=0)
     for node in graph:
         node.y = round(node.y - top + MARGIN)

@@ -3,6 +3,7 @@
 scope → candidates → findings → ranking → the sections' offers → fitting
 """
 
+import functools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
@@ -109,7 +110,8 @@ def diff(
 
     settings = Settings.load(store=store, code=code, budget=budget, depth=depth, encoding=encoding, format=format)
     _prepare(settings)
-    comparison = Comparison(*(Side.named(name, lambda name: _load(name, settings)) for name in (a, b)))
+    load = functools.cache(lambda name: _load(name, settings))  # two steps are often of one session
+    comparison = Comparison(*(Side(name) if isinstance(name, Session) else Side.named(name, load) for name in (a, b)))
     with open_index(settings) as index:
         briefing = Briefing(comparison.scope, index, settings)
         briefing.leads[:0] = comparison.leads(briefing.pool)

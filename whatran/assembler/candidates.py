@@ -52,10 +52,10 @@ class Candidate:
 
     def weights(self) -> dict[int, float]:
         """The product of all factors, for ANY_LINE and each line that has one of its own."""
-        weights = dict.fromkeys([ANY_LINE, *(line for factors in self.factors.values() for line in factors)], 1.0)
+        weights = {ANY_LINE: 1.0}
         for factors in self.factors.values():
-            other = factors.get(ANY_LINE, 1.0)
-            weights = {line: weight * factors.get(line, other) for line, weight in weights.items()}
+            before, other = weights[ANY_LINE], factors.get(ANY_LINE, 1.0)
+            weights = {line: weights.get(line, before) * factors.get(line, other) for line in weights | factors}
         return weights
 
 
@@ -174,7 +174,7 @@ class Pool:
         for unit in units:
             if unit.id not in self.candidates:
                 text = self._texts.get(unit.file) or self._texts.setdefault(unit.file, self.sources.todays(unit.file))
-                if then := text.units.get(unit.id):
+                if then := text.version_of(unit):
                     self.candidates[unit.id] = Candidate(then, text)
                 else:
                     self.candidates[unit.id] = Candidate(unit, self.sources.todays(unit.file))

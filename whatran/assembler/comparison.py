@@ -25,13 +25,13 @@ class Side:
     step: int | None = None
 
     @classmethod
-    def named(cls, name: str | Session, load: Callable[[str | Session | None], Session]) -> "Side":
+    def named(cls, name: str, load: Callable[[str | None], Session]) -> "Side":
         """A session's id may itself hold an `@`, so the whole name is tried first."""
         try:
             return cls(load(name))
         except WhatranError as error:
-            if not isinstance(name, str) or "@" not in name:
-                hint = f" For step {name} of the latest session, write @{name}." * str(name).isdecimal()
+            if "@" not in name:
+                hint = f" For step {name} of the latest session, write @{name}." * name.isdecimal()
                 raise WhatranError(f"{error}{hint}") from None
         session_name, _, step = name.rpartition("@")
         session = load(session_name or None)

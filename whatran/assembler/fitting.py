@@ -97,18 +97,18 @@ def fit(ranking: Ranking, compose: Callable[[Choice, bool], Document], budget: i
         return document if document and document.token_count <= budget else None
 
     if document := everything(budget):
-        return _recounted(document, tokenizer)
+        return recounted(document, tokenizer)
     best, taken = _longest_start(ranking, measured, budget)
     horizon = ranking.totals[taken] + LOOK_AHEAD
     if document := everything(horizon):
-        return _recounted(document, tokenizer)
+        return recounted(document, tokenizer)
     if best.token_count > budget:
         raise WhatranError(
             f"A budget of {budget} tokens is too small for any document of this session in {best.format}. "
-            f"Give --budget {_recounted(best, tokenizer).token_count} or more."
+            f"Give --budget {recounted(best, tokenizer).token_count} or more."
         )
     rest = ranking.offers[taken : ranking.reach(horizon)]
-    return _recounted(_topped_up(best, ranking.offers[:taken], rest, measured, budget), tokenizer)
+    return recounted(_topped_up(best, ranking.offers[:taken], rest, measured, budget), tokenizer)
 
 
 def best_first(offers: Iterable[Offer]) -> Iterator[Offer]:
@@ -169,8 +169,10 @@ def _topped_up(
     return best
 
 
-def _recounted(document: Document, tokenizer: Tokenizer) -> Document:
+def recounted(document: Document, tokenizer: Tokenizer) -> Document:
     """Make the count true of the text that prints it."""
     for _ in range(2):
-        document.token_count = tokenizer.count(str(document))
+        printed, document.token_count = document.token_count, tokenizer.count(str(document))
+        if printed == document.token_count:
+            break
     return document

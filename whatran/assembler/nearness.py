@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Iterator
+from itertools import product
 
 from indexer import Edge
 from whatran.assembler.candidates import ANY_LINE, OWN_FIELD, Candidate, Pool
@@ -37,12 +38,14 @@ def needed_by_other_code(evidence: Evidence) -> None:
 def fields_that_methods_use(evidence: Evidence) -> None:
     pool = evidence.pool
     for method in evidence.ticks:
-        for owner in filter(None, map(pool.candidates.get, pool.owners(method))):
-            weights = method.weights()
-            for number, text in enumerate(method.text.source(method.unit), method.unit.first_line):
-                for name in OWN_FIELD.findall(text) if owner is not method else ():
-                    weight = FIELD * weights.get(number, weights[ANY_LINE])
-                    owner.fields[name] = max(owner.fields.get(name, 0), weight)
+        owners = filter(None, map(pool.candidates.get, pool.owners(method)))
+        if not (others := [owner for owner in owners if owner is not method]):
+            continue
+        weights = method.weights()
+        for number, text in enumerate(method.text.source(method.unit), method.unit.first_line):
+            for name, owner in product(OWN_FIELD.findall(text), others):
+                weight = FIELD * weights.get(number, weights[ANY_LINE])
+                owner.fields[name] = max(owner.fields.get(name, 0), weight)
 
 
 def _needs(source: Candidate, weights: dict[int, float], pool: Pool, usual: float) -> Iterator[tuple[str, float]]:

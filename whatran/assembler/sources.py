@@ -33,6 +33,10 @@ class Text:
     def source(self, unit: Unit) -> list[str]:
         return self.lines[unit.first_line - 1 : unit.last_line]
 
+    def version_of(self, unit: Unit) -> Unit | None:
+        """A unit of the checkout, as it is in this text."""
+        return unit if self._masked_lines is not None else self.units.get(unit.id)
+
     def today(self, unit: Unit) -> Unit | None:
         """The same unit in the checkout, if its text is the same there."""
         masked = self._masked_lines
@@ -82,7 +86,7 @@ class Sources:
     def unit(self, text: Text, qualname: str, first_line: int) -> Unit | None:
         key = text, qualname, first_line
         if key not in self._units:
-            self._units[key] = unit_at(list(text.units.values()), qualname, first_line)
+            self._units[key] = unit_at(text.units.values(), qualname, first_line)
         return self._units[key]
 
     def line(self, step: Step, place: Place) -> str:

@@ -14,6 +14,8 @@ from whatran.cli import code, documents, serving, sessions, setup, transfer
 
 MODULES = (documents, sessions, code, transfer, serving, setup)
 INTERRUPTED = 130
+LASTING = ("run", "serve", "mcp", "tail", "import")
+"""The commands that may go on for hours."""
 
 
 class Program(click.Group):
@@ -40,6 +42,9 @@ def app() -> None:
 
 
 def main() -> None:
+    command = "".join(sys.argv[1:2])
+    if command not in LASTING:
+        gc.disable()  # nearly all that the others make lives until they end, so looking for garbage only costs time
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
@@ -47,7 +52,7 @@ def main() -> None:
         try:
             app(prog_name="whatran")
         finally:
-            if sys.argv[1:2] != ["run"]:  # an app's objects may have finalisers that matter
+            if command != "run":  # an app's objects may have finalisers that matter
                 gc.freeze()  # or Python spends a tenth of a short command looking for garbage as it exits
             sys.stdout.flush()
     except WhatranError as error:

@@ -1,10 +1,7 @@
 """The commands that print a document."""
 
-import gc
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -69,15 +66,14 @@ def show(
     code: list[str] | None,
 ) -> None:
     """Print what happened in a session, with the code that ran."""
-    with _no_collection():
-        from tracer.settings import Settings
-        from whatran.assembler import brief
+    from tracer.settings import Settings
+    from whatran.assembler import brief
 
-        settings = Settings.load(store=store, code=code, budget=budget, depth=depth, encoding=encoding, format=format)
-        with brief(session, settings, step=step, last=last, focus=focus, since=since, route=route) as briefing:
-            document = briefing.document()
-            for line in briefing.explain(document) if explain else ():
-                print(line, file=sys.stderr)
+    settings = Settings.load(store=store, code=code, budget=budget, depth=depth, encoding=encoding, format=format)
+    with brief(session, settings, step=step, last=last, focus=focus, since=since, route=route) as briefing:
+        document = briefing.document()
+        for line in briefing.explain(document) if explain else ():
+            print(line, file=sys.stderr)
     _deliver(document, output, copy=copy)
 
 
@@ -100,22 +96,9 @@ def diff(
     code: list[str] | None,
 ) -> None:
     """Print how two sessions, or two steps, differ."""
-    with _no_collection():
-        from whatran import assembler
+    from whatran import assembler
 
-        document = assembler.diff(a, b, store, code, budget, depth, encoding, format)
-    _deliver(document, output, copy=copy)
-
-
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """Nearly all that a document is made from lives until the process ends, so looking for garbage only costs time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
+    _deliver(assembler.diff(a, b, store, code, budget, depth, encoding, format), output, copy=copy)
 
 
 def _deliver(document: "Document", output: Path | None, *, copy: bool) -> None:

@@ -95,8 +95,8 @@ class Codebase:
     def path(self, source: str, target: str) -> list[Edge] | None:
         """The shortest way from one unit to another, with no guess in it if that can be. None if there is no way."""
         starts = self._members(source)
-        ways = reach.ways_to(self._index, self._members(target), reach.EVERY_KIND)
-        found = [ways[start] for start in starts if start in ways]
+        ways = reach.Ways(self._index, self._members(target), reach.EVERY_KIND)
+        found = [ways.way_from(start) for start in starts if start in ways.starts]
         return min(found, key=lambda way: (_is_guessed(way), len(way)), default=None)
 
     def impact(self, name: str) -> Impact:
@@ -105,14 +105,15 @@ class Codebase:
         from whatran.sessions import Sessions
 
         members = self._members(name)
-        ways = reach.ways_to(self._index, members, reach.AFFECTING)
-        routes = [
-            Way(f"{route.method} {route.path}", route.handler, way, _is_guessed(way))
-            for route in self.routes()
-            if (way := ways.get(route.handler)) is not None
-        ]
-        job_ids = sorted(unit.id for unit in self._index.units(ways).values() if unit.type == "job")
-        jobs = [Way(job, job, ways[job], _is_guessed(ways[job])) for job in job_ids]
+        ways = reach.Ways(self._index, members, reach.AFFECTING)
+
+        def way(name: str, start: str) -> Way:
+            return Way(name, start, edges := ways.way_from(start), _is_guessed(edges))
+
+        reaching = (self._redacted(route) for route in self._index.routes() if route.handler in ways.starts)
+        routes = [way(f"{route.method} {route.path}", route.handler) for route in reaching]
+        job_ids = sorted(unit.id for unit in self._index.units(ways.starts).values() if unit.type == "job")
+        jobs = [way(job, job) for job in job_ids]
         with Sessions(self._settings.store) as sessions:
             seen = list(sightings(self._index, sessions, members))
         routes, jobs = (sorted(each, key=lambda way: way.guess) for each in (routes, jobs))

@@ -36,13 +36,20 @@ def around(starts: list[str], edges_of: Callable[[Iterable[str]], list[Edge]], d
     return found
 
 
-def ways_to(index: Index, targets: list[str], kinds: frozenset[EdgeKind]) -> dict[str, list[Edge]]:
+class Ways:
     """For each unit that leads to a target, the shortest way, by certain edges if there is one."""
-    import networkx
 
-    backwards: networkx.DiGraph[str] = networkx.DiGraph()
-    backwards.add_nodes_from(targets)
-    for edge in sorted(leading_to(index, targets, kinds), key=lambda edge: not edge.guess):
-        backwards.add_edge(edge.target, edge.source, edge=edge, weight=GUESS_LENGTH if edge.guess else 1)
-    paths = networkx.multi_source_dijkstra_path(backwards, dict.fromkeys(targets))
-    return {unit: [backwards[a][b]["edge"] for a, b in pairwise(path)][::-1] for unit, path in paths.items()}
+    def __init__(self, index: Index, targets: list[str], kinds: frozenset[EdgeKind]) -> None:
+        import networkx
+
+        found = sorted(leading_to(index, targets, kinds), key=lambda edge: not edge.guess)
+        self._edges = {(edge.target, edge.source): edge for edge in found}
+        backwards: networkx.DiGraph[str] = networkx.DiGraph()
+        backwards.add_nodes_from(targets)
+        for ends, edge in self._edges.items():
+            backwards.add_edge(*ends, weight=GUESS_LENGTH if edge.guess else 1)
+        self._paths = networkx.multi_source_dijkstra_path(backwards, dict.fromkeys(targets))
+        self.starts = self._paths.keys()
+
+    def way_from(self, start: str) -> list[Edge]:
+        return [self._edges[ends] for ends in pairwise(self._paths[start])][::-1]

@@ -12,6 +12,7 @@ from renderers.document import Document
 from renderers.tokens import vocabulary
 from tracer.errors import WhatranError
 from tracer.settings import Settings
+from whatran.assembler.fitting import recounted
 from whatran.assembler.wording import clip
 
 P = ParamSpec("P")
@@ -39,8 +40,7 @@ def document_text(assemble: Callable[[int], Document], budget: int | None) -> st
         document.omitted.advice = (
             "Call get_step or read_unit." if is_largest else "Raise budget, or call get_step or read_unit."
         )
-        for _ in range(2):  # some formats print the count
-            document.token_count = vocabulary(settings.encoding).tokenizer().count(str(document))
+        recounted(document, vocabulary(settings.encoding).tokenizer())
     return str(document)
 
 
