@@ -18,7 +18,7 @@ from indexer.symbols import SYMBOLS, Symbols, handle_of, packages_of, question
 from indexer.workers import read_all
 
 FACTS = msgpack.Decoder(Facts)
-LINK_TABLES = ("edges", "labels", "wires", "questions")
+LINK_TABLES = ("labels", "wires", "questions")
 
 
 def update(database: sqlite3.Connection, changes: Changes, progress: Progress) -> None:
@@ -27,7 +27,7 @@ def update(database: sqlite3.Connection, changes: Changes, progress: Progress) -
     has_bystanders = len(files) > len(replaced) + len(changes.removed)
     with _no_collection():
         before = _answers(database, replaced + changes.removed) if has_bystanders else set()
-        for table in ("units", "fields", "readings", *LINK_TABLES):
+        for table in ("units", "fields", "readings", "edges", *LINK_TABLES):
             database.executemany(f"DELETE FROM {table} WHERE file = ?", zip(replaced + changes.removed))
         database.executemany("DELETE FROM files WHERE id = ?", zip(replaced + changes.removed))
         fresh: list[int] = []
@@ -41,7 +41,7 @@ def update(database: sqlite3.Connection, changes: Changes, progress: Progress) -
             database.executemany(f"DELETE FROM {table} WHERE file = ?", zip(stale))
         resolver = Resolver(Symbols(database))
         for done, file in enumerate(fresh + stale, 1):
-            _link(database, file, resolver)
+            _link(database, file, resolver, again=done > len(fresh))
             progress(len(fresh) + done, 2 * len(fresh) + len(stale))
         del resolver  # before the collector is back, which would first walk all that it remembers
         storage.add_indexes(database, storage.LINK_INDEXES)
@@ -96,7 +96,7 @@ def _askers(database: sqlite3.Connection, changed: set[tuple[str, object]]) -> l
     return [file for file, asked in rows if not numbers.isdisjoint(array("I", asked))]
 
 
-def _link(database: sqlite3.Connection, file: int, resolver: Resolver) -> None:
+def _link(database: sqlite3.Connection, file: int, resolver: Resolver, *, again: bool) -> None:
     (blob,) = database.execute("SELECT facts FROM readings WHERE file = ?", [file]).fetchone()
     asked = resolver.symbols.asked
     asked.clear()
@@ -105,7 +105,12 @@ def _link(database: sqlite3.Connection, file: int, resolver: Resolver) -> None:
         (file, source, target, kind, line, int(guess), chance)
         for (source, target), (kind, line, guess, chance) in links.edges.items()
     ]
-    database.executemany("INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?, ?)", edges)
+    # Nine in ten edges of a file that is linked again stay as they were, and reading is cheaper than writing.
+    rows = database.execute("SELECT rowid, * FROM edges WHERE file = ?", [file]) if again else ()
+    earlier = {row[1:]: row[0] for row in rows}
+    new = [edge for edge in edges if earlier.pop(edge, None) is None]
+    database.executemany("DELETE FROM edges WHERE rowid = ?", zip(earlier.values()))
+    database.executemany("INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?, ?)", new)
     database.executemany("INSERT INTO labels VALUES (?, ?, ?, ?)", [(file, *label) for label in links.labels])
     database.execute("INSERT INTO questions VALUES (?, ?)", (file, array("I", set(asked)).tobytes()))
     database.execute("UPDATE files SET edges = ? WHERE id = ?", (len(edges), file))
