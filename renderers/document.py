@@ -1,4 +1,7 @@
-"""The Document: what was chosen from a session, as plain data that every format renders."""
+"""The Document: what was chosen from a session, as plain data that every format renders.
+
+The fields that are *for a page* say again what a text says, in pieces. Other documents lack them, as they cost tokens.
+"""
 
 import json
 from collections.abc import Iterator
@@ -48,6 +51,12 @@ class Fact(Struct, omit_defaults=True):
     """Above 1, it also stands for others like it that are not shown."""
     at_ms: float | None = None
     duration_ms: float | None = None
+    alarming: bool = False
+    """For a page: it is an event that failed, or a warning in the log."""
+    headers: list[tuple[str, str]] = []
+    """For a page: the names and values in `text`."""
+    frames: list[tuple[str, bool]] = []
+    """For a page: the levels of the stack in `text`, each with whether it is the app's."""
 
 
 class Entry(Struct, omit_defaults=True):
@@ -121,6 +130,10 @@ class Unit(Struct, omit_defaults=True):
     """How the text differs from the checkout, or from the code that was loaded."""
     caption: Literal["id", "name", "line"] = "id"
     """How much a heading has room to say: the id and the type, the qualname, or only what its first line doesn't."""
+    call_parts: list[tuple[str, str]] = []
+    """For a page: each of `calls`, as what it was given and how it ended."""
+    troubled: list[int] = []
+    """For a page: the lines whose remark is that they raised, or wait."""
 
     def lines(self) -> Iterator[Line]:
         """The shown text, line by line."""

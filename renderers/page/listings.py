@@ -14,8 +14,6 @@ COLOURED = 120_000
 """How many characters of source one page colours. The rest is plain."""
 LONGEST_UNFOLDED = 8
 SIGNATURE = re.compile(r"\s*(?:async +)?def ")
-OUTCOME = re.compile(r'((?:"(?:[^"\\]|\\.)*+"|[^"])*?\)) ((?:→|raised) .*)', re.DOTALL)
-TROUBLE = ("raised", "waits")
 
 
 @dataclass(frozen=True)
@@ -63,20 +61,20 @@ def _rows(unit: Unit, *, coloured: bool) -> Iterator[Row]:
     lines = list(unit.lines())
     html = highlighting.source(unit.source_code, unit.file_path) if coloured else []
     signature = next((at for at, line in enumerate(lines) if SIGNATURE.match(line.text)), 0)
-    calls = [(match[1], match[2]) if (match := OUTCOME.fullmatch(call)) else (call, "") for call in unit.calls]
+    calls = unit.call_parts or [(call, "") for call in unit.calls]
     for at, (number, text) in enumerate(lines):
         remark = unit.remarks.get(number or 0, "")
-        state = _state(unit, number, remark) if number or at != signature else ""
+        state = _state(unit, number) if number or at != signature else ""
         if state == "ran" and text.strip()[:1] in ("", "#"):
             state = ""
         yield Row(number, html[at] if at < len(html) else escape(text), state, remark, calls * (at == signature))
 
 
-def _state(unit: Unit, number: int | None, remark: str) -> str:
+def _state(unit: Unit, number: int | None) -> str:
     if number is None:
         return "fold"
     if any(first <= number <= last for first, last in unit.not_run):
         return "skipped"
-    if remark.startswith(TROUBLE):
+    if number in unit.troubled:
         return "trouble"
     return "ran" if unit.steps and not unit.untraced else ""

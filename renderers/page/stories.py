@@ -1,6 +1,5 @@
 """A step's facts, sorted into the parts of its page: what went wrong, the request, the waterfall and the response."""
 
-import re
 from dataclasses import dataclass, field
 
 from renderers.document import Entry, Fact
@@ -8,8 +7,6 @@ from renderers.document import Entry, Fact
 REQUEST = ("headers", "body")
 RESPONSE = ("response headers", "response", "closed")
 TROUBLE = ("raised", "background task raised", "waiting in")
-ALARMING = re.compile(r"^(?:WARNING|ERROR|CRITICAL) | raised [\w.]+(?::|$)")
-BETWEEN_HEADERS = re.compile(r"; (?=[a-z][\w-]*: )")
 THINNEST = 0.6
 """In percent, so that the shortest event can still be seen."""
 
@@ -23,10 +20,6 @@ class Bar:
     width: float
     details: list[Fact] = field(default_factory=list)
 
-    @property
-    def alarming(self) -> bool:
-        return bool(ALARMING.search(self.fact.text))
-
 
 @dataclass
 class Story:
@@ -38,10 +31,6 @@ class Story:
     bars: list[Bar] = field(default_factory=list)
     response: list[Fact] = field(default_factory=list)
     cuts: list[Fact] = field(default_factory=list)
-
-    @staticmethod
-    def headers(fact: Fact) -> list[tuple[str, str, str]]:
-        return [header.partition(": ") for header in BETWEEN_HEADERS.split(fact.text)]
 
 
 def story(entry: Entry) -> Story:

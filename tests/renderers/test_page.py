@@ -33,7 +33,7 @@ def plain(html):
 
 
 def test_lines_are_marked_only_when_it_is_known_that_they_ran():
-    assert states(steps=[1], not_run=[(3, 3)], remarks={2: "raised KeyError"}) == ["ran", "trouble", "skipped"]
+    assert states(steps=[1], not_run=[(3, 3)], troubled=[2]) == ["ran", "trouble", "skipped"]
     assert states(steps=[1], untraced=True) == states() == ["", "", ""]
 
 
@@ -71,6 +71,6 @@ def test_any_graph_is_drawn_whole_with_no_box_on_another(needs, sender, job):
 
 
 def test_a_hang_and_a_session_with_nothing_in_it_make_pages():
-    hung = entry(state="unfinished", facts=[Fact("waiting in", "pay line 3 → [2 library frames]")])
+    hung = entry(state="unfinished", facts=[Fact("waiting in", "", frames=[("pay line 3", True)])])
     assert '<li class="own">pay line 3</li>' in str(document(steps=[hung]))
     assert "There is no code to draw" in str(document())

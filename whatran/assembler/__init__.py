@@ -14,6 +14,7 @@ from renderers.formats import renderer
 from renderers.tokens import vocabulary
 from tracer.errors import WhatranError
 from tracer.records import Session
+from tracer.redaction import Rules
 from tracer.settings import Settings
 from whatran.assembler import scope
 from whatran.assembler.briefing import Briefing
@@ -72,9 +73,9 @@ def brief(
     elif any(option is not None for option in (session, step, last, since)):
         raise WhatranError("--route shows a route that need not have been recorded: give no session or steps with it.")
     with open_index(settings) as index:
-        yield Briefing(
-            chosen if route is None else scope.of_route(route, index, settings.project), index, settings, focus
-        )
+        if route is not None:
+            chosen = scope.of_route(route, index, settings.project, Rules(extra=settings.redact))
+        yield Briefing(chosen, index, settings, focus)
 
 
 def assemble_step(

@@ -21,7 +21,7 @@ from whatran.assembler.changes import uncommitted
 from whatran.assembler.code import Code
 from whatran.assembler.effects import Effects
 from whatran.assembler.evidence import Evidence
-from whatran.assembler.fitting import Choice, Offer, Ranking, chosen, fit
+from whatran.assembler.fitting import FOR_PAGE, Choice, Offer, Ranking, chosen, fit
 from whatran.assembler.focus import Focus
 from whatran.assembler.notes import notes
 from whatran.assembler.scope import Scope
@@ -57,14 +57,15 @@ class Briefing:
         offers.reach(budget)  # while the vocabulary loads
         tokenizer = vocabulary(self.settings.encoding).tokenizer()
         blank = self._blank(COUNTED_AS.get(format, format), estimated=tokenizer.estimates)
-        return replace(fit(offers, partial(_compose, blank, sections), budget, tokenizer), format=format)
+        compose = partial(_compose, blank, sections, for_page=format == "html")
+        return replace(fit(offers, compose, budget, tokenizer), format=format)
 
     def whole(self, *, facts: bool = True) -> Document:
-        """Everything, with no budget and no count. Without the steps' `facts`, a long session is much quicker."""
+        """A page of everything, with no budget. Without the steps' `facts`, a long session is much quicker."""
         sections = self._sections(facts=facts)
         offers = Ranking(section.offers() for section in sections)
         offers.reach(math.inf)
-        return _compose(self._blank(self.settings.format, estimated=False), sections, chosen(offers.offers), True)
+        return _compose(self._blank("html", estimated=False), sections, chosen(offers.offers), True, for_page=True)
 
     def explain(self, document: Document) -> Iterator[str]:
         """A line for each unit, best first, on why it got its level in one of this briefing's documents."""
@@ -104,9 +105,9 @@ class Briefing:
         )
 
 
-def _compose(blank: Document, sections: list[Section], choice: Choice, whole: bool) -> Document:
+def _compose(blank: Document, sections: list[Section], choice: Choice, whole: bool, *, for_page: bool) -> Document:
     document = replace(blank, omitted=Omitted(advice=ADVICE))
     for section in sections:
-        section.fill(document, choice)
+        section.fill(document, choice | {FOR_PAGE: 1} if for_page else choice)
     document.omitted.tokens = int(float(f"{document.omitted.tokens + 10:.2g}"))
     return replace(document, omitted=Omitted()) if whole else document

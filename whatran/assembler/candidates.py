@@ -31,6 +31,8 @@ class Candidate:
     fields: dict[str, float] = field(default_factory=dict)
     """The worth of each field that it declares and that a method uses."""
     remarks: dict[int, str] = field(default_factory=dict)
+    troubled: set[int] = field(default_factory=set)
+    """The lines that raised, or wait."""
 
     def ticks(self, step: int) -> dict[int, int]:
         """When each of its lines last ran in a step. Where lines are unknown, when it was last entered."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 
 from renderers.document import Fact, short_name
 from renderers.templating import counted
@@ -46,12 +46,18 @@ class Item:
     first: "Item | None" = None
     """The first event of the step that is like it, if that is another."""
     limit: int = 100
+    headers: Mapping[str, str] | None = None
+    frames: list[Frame] | None = None
 
-    def fact(self, limit: int, count: int) -> Fact:
+    def fact(self, limit: int, count: int, *, for_page: bool) -> Fact:
         fact = Fact(clip(self.kind, 40), self.text(limit), count=count)
         if event := self.event:
             fact.place = clip(show_place(event.place), 100) if event.place else ""
             fact.at_ms, fact.duration_ms = round(event.at_ms, 1), event.duration_ms and round(event.duration_ms, 1)
+        if for_page:
+            fact.alarming = bool(event and (_failed(event) or _warns(event)))
+            fact.headers = _headers_in(fact.text, self.headers) if self.headers else []
+            fact.frames = _levels(self.frames, limit) if self.frames else []
         return fact
 
 
@@ -90,29 +96,46 @@ def show_event(event: Event, limit: int) -> str:
         label = f"({clip(event.label, 40)})" if event.label and event.kind not in ("http", "template") else ""
         parts = [clip(event.text, limit), label, arguments, result and f"→ {result}", fields]
     if event.failure:
-        parts.append("raised " * (event.kind != "exception") + show_failure(event.failure, limit))
+        parts.append("raised " * _failed(event) + show_failure(event.failure, limit))
     return " ".join(filter(None, parts))
 
 
 def show_headers(headers: Mapping[str, str]) -> str:
-    return "; ".join(
-        f"{name}: {headers[name]}" for name in sorted(headers, key=lambda name: name not in TELLING_HEADERS)
-    )
+    return "; ".join(f"{name}: {headers[name]}" for name in _telling_first(headers))
 
 
-def show_stack(frames: list[Frame], limit: int) -> str:
-    """The app's frames from the outermost in, and the last of each run of others. To fit, it loses the outermost."""
-    names: list[str] = []
+def _telling_first(headers: Mapping[str, str]) -> list[str]:
+    return sorted(headers, key=lambda name: name not in TELLING_HEADERS)
+
+
+def _headers_in(text: str, headers: Mapping[str, str]) -> list[tuple[str, str]]:
+    """As much of the headers as their clipped text has. The last one ends with the count of what was cut."""
+    names = _telling_first(headers)
+    starts = accumulate((len(f"{name}: {headers[name]}; ") for name in names), initial=0)
+    shown = [(name, at) for name, at in zip(names, starts, strict=False) if text.startswith(f"{name}: ", at)]
+    return [
+        (name, text[at + len(name) + 2 : end - 2]) for (name, at), (_, end) in pairwise([*shown, ("", len(text) + 2)])
+    ]
+
+
+def _show_stack(frames: list[Frame], limit: int) -> str:
+    return " → ".join(text for text, _ in _levels(frames, limit))
+
+
+def _levels(frames: list[Frame], limit: int) -> list[tuple[str, bool]]:
+    """The app's frames from the outermost in, and a count of each run of others. To fit, it loses the outermost."""
+    levels: list[tuple[str, bool]] = []
     for in_app, run in groupby(frames, key=lambda frame: frame.in_app):
         places = [frame.place for frame in run]
         if in_app:
-            names += map(show_place, places)
+            levels += [(show_place(place), True) for place in places]
         else:
-            names.append(f"[{counted(len(places), 'library frame')}]")
-    if frames and not frames[-1].in_app:
-        names[-1] = f"{names[-1][:-1]}, the last {frames[-1].place.file}:{show_place(frames[-1].place)}]"
-    kept = max(1, sum(size <= limit for size in accumulate(len(name) + 3 for name in reversed(names))))
-    return f"[{len(names) - kept} more] → " * (kept < len(names)) + clip(" → ".join(names[-kept:]), limit)
+            levels.append((f"[{counted(len(places), 'library frame')}]", False))
+    if not (last := frames[-1]).in_app:
+        levels[-1] = f"{levels[-1][0][:-1]}, the last {last.place.file}:{show_place(last.place)}]", False
+    kept = max(1, sum(size <= limit for size in accumulate(len(text) + 3 for text, _ in reversed(levels))))
+    more = [(f"[{len(levels) - kept} more]", False)] * (kept < len(levels))
+    return more + [(clip(text, limit), in_app) for text, in_app in levels[-kept:]]
 
 
 def _payload(
@@ -122,7 +145,7 @@ def _payload(
         return
     if headers := {name: value for name, value in payload.headers.items() if is_news(name, value)}:
         telling = not headers.keys().isdisjoint(TELLING_HEADERS)
-        yield Item(head, 1.0 if telling else 0.04, partial(clip, show_headers(headers)), limit=60)
+        yield Item(head, 1.0 if telling else 0.04, partial(clip, show_headers(headers)), limit=60, headers=headers)
     if payload.body not in (None, ""):
         is_page = isinstance(payload.body, str) and payload.body.lstrip().startswith("<")
         # A form's values are all strings, which in JSON would look like the client's choice.
@@ -147,13 +170,21 @@ def _events(events: list[Event]) -> Iterator[Item]:
 
 
 def _worth(event: Event) -> float:
-    if event.kind == "log" and event.label in ALARMS:
+    if _warns(event):
         return 0.8 if event.failure else 3.0
-    if event.failure and event.kind != "exception":
+    if _failed(event):
         return 3.0
     if is_write(event):
         return 4.0
     return EVENT_WORTH.get(event.kind, USUAL_WORTH)
+
+
+def _warns(event: Event) -> bool:
+    return event.kind == "log" and event.label in ALARMS
+
+
+def _failed(event: Event) -> bool:
+    return bool(event.failure) and event.kind != "exception"
 
 
 def _failure(failure: Failure | None, verb: str, worth: float) -> Iterator[Item]:
@@ -179,7 +210,7 @@ def _details(failure: Failure, worth: float) -> Iterator[Item]:
 
 
 def _stack(frames: list[Frame], kind: str, worth: float) -> Iterator[Item]:
-    yield Item(kind, worth, partial(show_stack, frames), limit=160)
+    yield Item(kind, worth, partial(_show_stack, frames), limit=160, frames=frames)
     with_locals = [frame for frame in frames if frame.locals]
     for at, frame in enumerate(with_locals):
         yield Item("locals", worth / 2 / (len(with_locals) - at) ** 2, partial(_show_locals, frame), limit=30)

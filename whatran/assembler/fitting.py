@@ -23,6 +23,8 @@ TOP_UP_TRIES = 40
 
 Choice: TypeAlias = dict[object, int]
 """For each part that was chosen, how much of it: a length, a count or a level, as its section sees fit."""
+FOR_PAGE = "for a page"
+"""A part that is never offered, as it costs nothing: the fields of a Document that only a page uses."""
 
 
 @dataclass(eq=False, slots=True)

@@ -19,8 +19,10 @@ def named_by_a_finding(evidence: Evidence) -> None:
         elif line := candidate.line(lead.step, lead.place):
             if lead.step <= (evidence.pool.scope.subject or lead.step):  # what came later is no cause
                 candidate.scale(f"in a finding ({lead.kind})", 1 + min(10 * lead.worth, 15), [line])
-            if lead.remark:
-                candidate.remarks.setdefault(line, lead.remark + f" in step {lead.step}" * (len(candidate.runs) > 1))
+            if lead.remark and line not in candidate.remarks:
+                candidate.remarks[line] = lead.remark + f" in step {lead.step}" * (len(candidate.runs) > 1)
+                if lead.kind in ("exception", "swallowed", "unfinished"):
+                    candidate.troubled.add(line)
 
 
 def uncommitted_changes(evidence: Evidence) -> None:

@@ -1,7 +1,6 @@
 """Which steps of a session a document covers, and which of them it is about."""
 
 import bisect
-import difflib
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -15,7 +14,9 @@ from indexer import Index
 from tracer.errors import WhatranError
 from tracer.outcomes import Severity, is_routine, severity
 from tracer.records import Event, Session, Step
+from tracer.redaction import Rules
 from tracer.sessions.titles import READS
+from whatran.code.names import find_route
 
 WRITE = re.compile(r"(?i)\s*(?:INSERT|UPDATE|DELETE|MERGE|REPLACE)\b")
 VISIT_GAP = 30 * 60
@@ -117,16 +118,12 @@ def of_step(session: Session, step: int | str) -> Scope:
     )
 
 
-def of_route(name: str, index: Index, project: str) -> Scope:
+def of_route(name: str, index: Index, project: str, rules: Rules) -> Scope:
     """A step that was never made, for a route such as "POST /orders". It has no id."""
     words = name.split(maxsplit=1)
     method, path = (words[0].upper(), words[1]) if len(words) == 2 else ("GET", name.strip())
-    if not (route := index.match(method, path.partition("?")[0])):
-        known = [f"{route.method} {route.path}" for route in index.routes()]
-        close = difflib.get_close_matches(f"{method} {path}", known, n=1)
-        hint = f"Did you mean {close[0]!r}? " if close else ""
-        raise WhatranError(f"No route in the code matches {method} {path}. {hint}`whatran routes` lists them.")
-    step = Step("", "", project, 0.0, method, path.partition("?")[0], "request", "requests", route=route.path)
+    template = rules.text(find_route(index, method, path, rules.text).path)
+    step = Step("", "", project, 0.0, method, path.partition("?")[0], "request", "requests", route=template)
     note = "Nothing was recorded: this is the code that the route can run."
     return Scope(Session(f"{method} {path}", project, "", [step]), {1: step}, 1, [note])
 

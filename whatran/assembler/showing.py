@@ -11,9 +11,9 @@ from tracer.records import TYPE, Call
 from whatran.assembler import statements
 from whatran.assembler.candidates import ANY_LINE, Candidate
 from whatran.assembler.excerpts import FOLD_COST, Cut, Excerpt
-from whatran.assembler.fitting import Choice, Offer, growing
+from whatran.assembler.fitting import FOR_PAGE, Choice, Offer, growing
 from whatran.assembler.statements import Statement
-from whatran.assembler.wording import show_call, show_lines
+from whatran.assembler.wording import call_parts, show_call, show_lines
 
 if TYPE_CHECKING:
     from whatran.assembler.code import Code
@@ -98,15 +98,14 @@ class Showing:
         subject = self._section.pool.scope.subject
         where = f" in step {subject}" if subject in steps and len(candidate.runs) > 1 else ""
         remarks = {first: f"{show_lines(first, last)} not run{where}" for first, last in cut.not_run}
+        troubled = set()
         for line, remark in candidate.remarks.items():
             holder = next((each for each in self.excerpt.statements if line in (each.whole or each.lines)), None)
             if holder and any(first <= holder.first <= last for first, last in cut.spans):
                 remarks[holder.first] = ", ".join(dict.fromkeys(filter(None, (remarks.get(holder.first), remark))))
-        calls = [
-            f"step {step}: " * (len(steps) > 1) + show_call(call, limit)
-            for at, (step, call) in enumerate(self.calls if (self, 0) in choice else ())
-            if (limit := choice.get((self, at)))
-        ]
+                if line in candidate.troubled and FOR_PAGE in choice:
+                    troubled.add(holder.first)
+        calls = list(self._chosen_calls(choice, numbered=len(steps) > 1))
         line = candidate.unit.first_line
         return Unit(
             type=(self._section.pool.index.unit(candidate.unit.id) or candidate.unit).type,
@@ -120,10 +119,18 @@ class Showing:
             not_run=cut.not_run,
             untraced=bool(candidate.runs) and not self.excerpt.ran,
             remarks=dict(sorted(remarks.items())),
-            calls=calls,
+            calls=[" ".join(filter(None, parts)) for parts in calls],
             warning=self._warning,
             caption="id" if not brief else "name" if "captions" in choice else "line",
+            call_parts=calls if FOR_PAGE in choice else [],
+            troubled=sorted(troubled),
         )
+
+    def _chosen_calls(self, choice: Choice, *, numbered: bool) -> Iterator[tuple[str, str]]:
+        for at, (step, call) in enumerate(self.calls if (self, 0) in choice else ()):
+            if limit := choice.get((self, at)):
+                given, outcome = call_parts(call, limit)
+                yield f"step {step}: " * numbered + given, outcome
 
     def reasons(self) -> str:
         """What made its best line as heavy as it is."""

@@ -12,7 +12,7 @@ from tracer.outcomes import Severity, severity
 from tracer.records import Step
 from whatran.assembler.candidates import Pool
 from whatran.assembler.facts import Item, is_boilerplate, items, show_headers
-from whatran.assembler.fitting import Choice, Offer, best_first, growing
+from whatran.assembler.fitting import FOR_PAGE, Choice, Offer, best_first, growing
 from whatran.assembler.focus import Focus
 from whatran.assembler.wording import clip
 
@@ -136,7 +136,9 @@ class Timeline:
     def _facts(self, number: int, choice: Choice) -> list[Fact]:
         every = self.items(number)
         folded = Counter(item.first for item in every if item not in choice)
-        return [item.fact(choice[item], 1 + folded[item]) for item in every if item in choice]
+        return [
+            item.fact(choice[item], 1 + folded[item], for_page=FOR_PAGE in choice) for item in every if item in choice
+        ]
 
     def _origin(self, number: int, step: Step) -> str:
         if sender := step.parent and self._numbers.get(step.parent):

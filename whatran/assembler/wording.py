@@ -30,10 +30,15 @@ def show_named(values: dict[str, Value], limit: int = UNLIMITED) -> str:
 
 
 def show_call(call: Call, limit: int = UNLIMITED) -> str:
-    """Such as `(total=3100, percent=10) → -27900`. The receiver is shown only where there is plenty of room."""
+    """Such as `(total=3100, percent=10) → -27900`."""
+    return " ".join(filter(None, call_parts(call, limit)))
+
+
+def call_parts(call: Call, limit: int) -> tuple[str, str]:
+    """What it was given, and how it ended. The receiver is shown only where there is plenty of room."""
     arguments = {name: value for name, value in call.arguments.items() if name not in RECEIVERS or limit > 100}
-    outcome = f" raised {call.raised}" if call.raised else f" → {show(call.result, 2 * limit)}" if call.ended else ""
-    return f"({show_named(arguments, limit)}){outcome}"
+    outcome = f"raised {call.raised}" if call.raised else f"→ {show(call.result, 2 * limit)}" if call.ended else ""
+    return f"({show_named(arguments, limit)})", outcome
 
 
 def show_sql(statement: str, limit: int = UNLIMITED) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self, get_args
 
 from msgspec.structs import asdict, replace
 
-from indexer import Edge, Report, Route
+from indexer import Edge, Report, Route, Unit
 from indexer.records import UnitType
 from tracer.errors import WhatranError
 from tracer.settings import Settings
@@ -74,7 +74,7 @@ class Codebase:
 
     def unit(self, name: str) -> UnitSource:
         """A unit with its source, its routes, and the jobs and mail that it may send."""
-        unit = find_unit(self._index, name)
+        unit = self._find(name)
         namesakes = (other for other in self._index.units_in(unit.file) if other.qualname == unit.qualname)
         return UnitSource(
             **asdict(unit),
@@ -141,8 +141,11 @@ class Codebase:
 
         return Rules(extra=self._settings.redact)
 
+    def _find(self, name: str) -> Unit:
+        return find_unit(self._index, name, lambda path: self._rules.text(path))
+
     def _members(self, name: str) -> list[str]:
-        return reach.with_members(self._index, find_unit(self._index, name))
+        return reach.with_members(self._index, self._find(name))
 
     def _lines_of(self, path: str) -> list[str]:
         if path not in self._lines:

@@ -1,9 +1,10 @@
-"""Finds the unit that a user means by a name."""
+"""Finds the unit that a user means by a name, and the route."""
 
 import difflib
 import re
+from collections.abc import Callable
 
-from indexer import Index, Unit
+from indexer import Index, Route, Unit
 from tracer.errors import WhatranError
 
 MAX_NAME = 1000
@@ -15,15 +16,23 @@ class NoSuchUnit(WhatranError, LookupError):
     """A name fits no unit, or several."""
 
 
-def find_unit(index: Index, name: str) -> Unit:
+def find_route(index: Index, method: str, path: str, redact: Callable[[str], str]) -> Route:
+    """The route that serves a request. `redact` is for paths in the code, which may hold a secret."""
+    if route := index.match(method, path):
+        return route
+    asked = f"{method.upper()} {path}"
+    known = [f"{route.method} {redact(route.path)}" for route in index.routes()]
+    hint = "".join(f"Did you mean {close!r}? " for close in difflib.get_close_matches(asked, known, n=1))
+    raise NoSuchUnit(f"No route in the code matches {asked!r}. {hint}`whatran routes` lists them.")
+
+
+def find_unit(index: Index, name: str, redact: Callable[[str], str]) -> Unit:
     """The unit with this id, or the only one whose id ends so, or the handler of a route such as `POST /orders`."""
     name = name.strip()
     if not 0 < len(name) <= MAX_NAME:
         raise NoSuchUnit(f"A unit's name has 1 to {MAX_NAME:,} characters. `whatran search TEXT` finds one.")
     if asked := ROUTE.fullmatch(name):
-        if not (route := index.match(asked[1], asked[2])):
-            raise NoSuchUnit(f"No route in the code matches {name!r}. `whatran routes` lists them.")
-        name = route.handler
+        name = find_route(index, asked[1], asked[2], redact).handler
     if unit := index.unit(name):
         return unit
     ids, ending = index.ids(), _dotted(name)

@@ -3,6 +3,7 @@
 import shutil
 
 import msgspec
+import pytest
 
 import whatran
 
@@ -147,3 +148,14 @@ def test_a_route_that_was_never_recorded_has_a_document(depot):
     assert {"depot.app:pay", "depot.pricing:charge"} <= document.context_pool.keys()
     assert [(effect.type, effect.certainty) for effect in document.side_effects] == [("mail", "possible")]
     assert "sk_live_" not in str(document)
+
+
+def test_a_secret_in_a_routes_path_is_in_neither_its_document_nor_a_suggestion(depot):
+    secret = "ghp_" + "aB3dE6" * 6
+    (depot / "hooks.py").write_text(
+        f"from fastapi import FastAPI\napp = FastAPI()\n@app.post('/hooks/{secret}/{{id}}')\ndef hook(id): ...\n"
+    )
+    assert secret not in whatran.assemble(route=f"POST /hooks/{secret}/7").steps[0].route
+    with pytest.raises(whatran.WhatranError, match="Did you mean 'POST /hooks/") as refusal:
+        whatran.assemble(route="POST /hooks/[masked]/{id}")
+    assert secret not in str(refusal.value)

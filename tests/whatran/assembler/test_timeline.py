@@ -106,3 +106,23 @@ def test_one_step_can_be_had_alone(depot):
     document = assemble_step(2, "fails")
     assert [step.index for step in document.steps] == [2]
     assert "depot.pricing:charge" not in document.context_pool
+
+
+def test_a_page_is_not_misled_by_recorded_text_that_looks_like_our_own(fails):
+    step = fails.steps[-1]
+    step.request.headers["x-note"] = "one; two: three"
+    step.events[:] = [Event("log", "the clerk raised Prices: again", "INFO"), Event("log", "low stock", "WARNING")]
+    document = assemble_step(step.id, fails, format="html")
+    facts = document.steps[0].facts
+    assert ("x-note", "one; two: three") in [header for fact in facts for header in fact.headers]
+    assert [fact.alarming for fact in facts if fact.kind == "log"] == [False, True]
+    (traceback,) = (fact for fact in facts if fact.frames)
+    assert " → ".join(text for text, _ in traceback.frames) == traceback.text
+    raiser = document.context_pool["depot.pricing:charge"]
+    assert [raiser.remarks[line].split()[0] for line in raiser.troubled] == ["raised"]
+    assert [outcome for _, outcome in raiser.call_parts] == ["raised ValueError"]
+
+
+def test_only_a_page_pays_for_the_pieces_of_a_text(fails):
+    text = str(whatran.assemble(fails, format="json", budget=50_000))
+    assert [name for name in ("alarming", "frames", "call_parts", "troubled") if f'"{name}":' in text] == []
