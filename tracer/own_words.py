@@ -14,11 +14,14 @@ from tracer.probes.text import plain
 from tracer.probes.wrappers import Function, observed, standing_in
 from tracer.recorder import Recorder
 from tracer.recording import Recording, active, current
-from tracer.records import Event
+from tracer.records import Event, Value
 from tracer.tracebacks import hide_wrapper
 from tracer.values import summarise_all, summarise_result
 
 F = TypeVar("F", bound=Function)
+
+MAX_TOOL_FIELDS = 100
+"""Past this, a note inside a tool stays a note, since those are capped and counted."""
 
 _probe = Probe("tool")
 
@@ -33,10 +36,16 @@ def note(text: str = "", /, **fields: object) -> None:
     values = summarise_all(fields, recording.secrets)
     if not isinstance(text, str):
         recording.add(Event("note", arguments=recording.value(text), fields=values or None))
-    elif not text and (call := enclosing()) and call.event.kind == "tool":
-        call.event.fields = {**(call.event.fields or {}), **values}
-    else:
+    elif text or not _add_to_tool_call(values):
         recording.add(Event("note", plain(text), fields=values or None))
+
+
+def _add_to_tool_call(values: dict[str, Value]) -> bool:
+    if not (call := enclosing()) or call.event.kind != "tool":
+        return False
+    if fits := len(fields := {**(call.event.fields or {}), **values}) <= MAX_TOOL_FIELDS:
+        call.event.fields = fields
+    return fits
 
 
 @overload
