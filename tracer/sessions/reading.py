@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from operator import attrgetter
+from typing import TypeAlias
 
 import msgspec
 
@@ -18,6 +19,9 @@ from tracer.stores import Store
 
 READ_ATTEMPTS = 10
 REBUILT_TTL = 7 * 86400.0
+
+Decoded: TypeAlias = dict[int, list[Step | None]]
+"""The lines of each page, by its number, with None for one that is unreadable."""
 
 
 def find_head(store: Store, key: str) -> Head | None:
@@ -31,7 +35,7 @@ def heads(store: Store) -> Iterator[Head]:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Steps are many objects with no cycles, and walking them as they pile up takes longer than decoding them."""
     resume = gc.enable if gc.isenabled() else lambda: None
     gc.disable()
@@ -43,6 +47,14 @@ def _collector_paused() -> Iterator[None]:
 
 def read_steps(store: Store, key: str) -> tuple[Head, dict[int, Step]] | None:
     """A session's head and its steps by position. The head's losses include what could not be read."""
+    if not (found := read_pages(store, key)):
+        return None
+    head, pages = found
+    return head, held_steps(store, head, decode_pages(pages))
+
+
+def read_pages(store: Store, key: str) -> tuple[Head, dict[int, bytes]] | None:
+    """A session's head, and those of its pages that the store has."""
     head, pages = find_head(store, key), {}
     for _ in range(READ_ATTEMPTS):
         if not head:
@@ -53,16 +65,23 @@ def read_steps(store: Store, key: str) -> tuple[Head, dict[int, Step]] | None:
             break
         if (head := find_head(store, key)) and missing <= head.pages.keys() <= missing | pages.keys():
             break
-    if not head:
-        return None
-    with _collector_paused():
-        lines, strays = _lines({number: pages[number] for number in head.pages if number in pages})
+    return (head, {number: pages[number] for number in head.pages if number in pages}) if head else None
+
+
+def decode_pages(pages: dict[int, bytes]) -> Decoded:
+    with collector_paused():
+        return {number: decode_page(page) for number, page in pages.items()}
+
+
+def held_steps(store: Store, head: Head, pages: Decoded) -> dict[int, Step]:
+    """The steps that a head holds, by position. What is missing or unreadable is added to its losses."""
+    lines, strays = _lines(pages)
     held = {position: step for position, step in lines.items() if head.holds(position)}
     steps = {position: step for position, step in held.items() if step}
     unreadable = len(held) - len(steps)
     head.losses.corrupt += unreadable + strays
     _count_missing(store, head.losses, head.steps - len(steps) - unreadable)
-    return head, steps
+    return steps
 
 
 def in_order(by_position: dict[int, Step]) -> list[Step]:
@@ -71,9 +90,10 @@ def in_order(by_position: dict[int, Step]) -> list[Step]:
 
 
 def read_session(store: Store, key: str) -> Session | None:
-    if not (found := read_steps(store, key)):
-        return None
-    head, by_position = found
+    return session_of(store, *found) if (found := read_steps(store, key)) else None
+
+
+def session_of(store: Store, head: Head, by_position: dict[int, Step]) -> Session:
     steps = in_order(by_position)
     texts = store.sources({source for step in steps for source in step.files.values()})
     sources = {source: text.decode("utf-8", "replace") for source, text in sorted(texts.items())}
@@ -84,7 +104,7 @@ def read_session(store: Store, key: str) -> Session | None:
 
 def rebuild_head(store: Store, key: str, pages: dict[int, bytes]) -> Head | None:
     """A head to stand for one that was damaged or evicted. Marks, pauses and a given title can't be brought back."""
-    lines, _ = _lines(pages)
+    lines, _ = _lines(decode_pages(pages))
     if not (steps := [step for step in lines.values() if step]):
         return None
     batch = Batch(steps[0].project, steps[0].session)
@@ -108,12 +128,12 @@ def rebuild_head(store: Store, key: str, pages: dict[int, bytes]) -> Head | None
     )
 
 
-def _lines(pages: dict[int, bytes]) -> tuple[dict[int, Step | None], int]:
+def _lines(pages: Decoded) -> tuple[dict[int, Step | None], int]:
     """Each line by position, and how many more there were, that damage had put in and that have no position."""
     lines: dict[int, Step | None] = {}
     strays = 0
     for number, following in pairwise([*sorted(pages), sys.maxsize]):
-        steps = decode_page(pages[number])
+        steps = [*pages[number]]
         while number + len(steps) > following and None in steps:
             steps.remove(None)
             strays += 1

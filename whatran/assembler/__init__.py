@@ -4,7 +4,7 @@ scope → candidates → findings → ranking → the sections' offers → fitti
 """
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from typing import TYPE_CHECKING, TypeAlias
@@ -24,7 +24,7 @@ from whatran.sessions import Sessions
 if TYPE_CHECKING:
     from tracer.stores import Store
 
-__all__ = ["Briefing", "assemble", "assemble_step", "brief", "diff"]
+__all__ = ["Briefing", "assemble", "assemble_step", "brief", "compare", "diff"]
 
 Code: TypeAlias = str | PathLike[str] | Sequence[str | PathLike[str]] | None
 
@@ -107,11 +107,16 @@ def diff(
     format: str | None = None,
 ) -> Document:
     """How two sessions, or two steps, differ. A step is `SESSION@STEP`, or `@STEP` in the latest session."""
+    settings = Settings.load(store=store, code=code, budget=budget, depth=depth, encoding=encoding, format=format)
+    return compare(a, b, settings, lambda name: _load(name, settings))
+
+
+def compare(a: str | Session, b: str | Session, settings: Settings, load: Callable[[str | None], Session]) -> Document:
+    """What `diff` does, for those who have their own way to load a session by its name."""
     from whatran.assembler.comparison import Comparison, Side
 
-    settings = Settings.load(store=store, code=code, budget=budget, depth=depth, encoding=encoding, format=format)
     _prepare(settings)
-    load = functools.cache(lambda name: _load(name, settings))  # two steps are often of one session
+    load = functools.cache(load)  # two steps are often of one session
     comparison = Comparison(*(Side(name) if isinstance(name, Session) else Side.named(name, load) for name in (a, b)))
     with open_index(settings) as index:
         briefing = Briefing(comparison.scope, index, settings)

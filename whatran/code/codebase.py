@@ -104,7 +104,8 @@ class Codebase:
         from whatran.code.sightings import sightings
         from whatran.sessions import Sessions
 
-        members = self._members(name)
+        unit = self._find(name)
+        members = reach.with_members(self._index, unit)
         ways = reach.Ways(self._index, members, reach.AFFECTING)
 
         def way(name: str, start: str) -> Way:
@@ -112,12 +113,12 @@ class Codebase:
 
         reaching = (self._redacted(route) for route in self._index.routes() if route.handler in ways.starts)
         routes = [way(f"{route.method} {route.path}", route.handler) for route in reaching]
-        job_ids = sorted(unit.id for unit in self._index.units(ways.starts).values() if unit.type == "job")
+        job_ids = sorted(each.id for each in self._index.units(ways.starts).values() if each.type == "job")
         jobs = [way(job, job) for job in job_ids]
         with Sessions(self._settings.store) as sessions:
-            seen = list(sightings(self._index, sessions, members))
+            seen = list(sightings(self._index, sessions, unit.file, members))
         routes, jobs = (sorted(each, key=lambda way: way.guess) for each in (routes, jobs))
-        return Impact(members[0], routes, jobs, seen)
+        return Impact(unit.id, routes, jobs, seen)
 
     def graph(
         self, name: str | None = None, *, session: str | None = None, depth: int = 2, dependents: bool = False

@@ -6,6 +6,7 @@ from functools import cache
 from indexer import Index, unit_at
 from tracer.records import Place, Ran, Step
 from tracer.sessions import reading
+from tracer.sessions.encoding import encode
 from whatran.code.answers import Sighting
 from whatran.sessions import Sessions
 from whatran.summaries import summarise
@@ -29,12 +30,16 @@ class StepUnits:
         return unit.id if unit else None
 
 
-def sightings(index: Index, sessions: Sessions, ids: list[str]) -> Iterator[Sighting]:
-    """The project's sessions in which any of the units ran, the newest first."""
-    wanted, units_of = set(ids), StepUnits(index)
-    for head in reading.heads(sessions.store):
-        if head.project == sessions.project and (stored := reading.read_steps(sessions.store, head.key)):
-            steps = reading.in_order(stored[1])
+def sightings(index: Index, sessions: Sessions, file: str, ids: list[str]) -> Iterator[Sighting]:
+    """The project's sessions in which any of these units of one file ran, the newest first."""
+    wanted, units_of, store = set(ids), StepUnits(index), sessions.store
+    # Searching a page for the file's name is many times faster than decoding it.
+    file_name = encode(file.rpartition("/")[2])[1:]
+    for listed in reading.heads(store):
+        found = reading.read_pages(store, listed.key) if listed.project == sessions.project else None
+        if found and any(file_name in page for page in found[1].values()):
+            head, pages = found
+            steps = reading.in_order(reading.held_steps(store, head, reading.decode_pages(pages)))
             if numbers := [number for number, step in enumerate(steps, 1) if not wanted.isdisjoint(units_of(step))]:
                 summary = summarise(head)
                 yield Sighting(summary.session_id, summary.title, summary.last_request, numbers)

@@ -1,6 +1,6 @@
 """The tools. Agents read the docstrings and descriptions. Each call looks at the store and the code afresh."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated, Literal
 
@@ -9,11 +9,15 @@ from pydantic import Field
 
 from indexer import Edge
 from indexer.records import UnitType
+from renderers.document import Document
+from tracer import records
+from tracer.settings import Settings
 from whatran import assembler
 from whatran.code import Codebase, listings
 from whatran.listings import none_found
 from whatran.mcp_server.results import MOST_TOKENS, document_text, lines_text
 from whatran.sessions import Sessions
+from whatran.shelf import Shelf
 from whatran.summaries import SessionSummary
 
 Session = Annotated[str | None, Field(description="An id from list_sessions, or its start. Default: the latest.")]
@@ -35,6 +39,7 @@ Offset = Annotated[int, Field(ge=0, le=1_000_000, description="Lines to skip, as
 class Tools:
     store: str | None
     code: assembler.Code
+    shelf: Shelf = field(default_factory=Shelf)
 
     def list_sessions(
         self,
@@ -67,8 +72,8 @@ class Tools:
         """Start here when the running app misbehaved. Gives findings, a timeline of the requests (steps) with their
         bodies, SQL, logs and exceptions, and the source that ran with its values, the most telling first.
         If a step gave a wrong answer without failing, name it in `step`."""
-        whole = partial(assembler.assemble, session, self.store, self.code, depth=depth, format=format)
-        return document_text(partial(whole, step=step, last=last, focus=focus), budget)
+        whole = partial(assembler.assemble, self._load(session), code=self.code, depth=depth, format=format)
+        return document_text(lambda budget: whole(budget=budget, step=step, last=last, focus=focus), budget)
 
     def get_step(
         self,
@@ -80,8 +85,8 @@ class Tools:
     ) -> str:
         """One step in full, with the whole budget: headers, bodies, every query and call out, logs, the traceback with
         its locals, and the code that ran in it. With depth 0, the budget all goes to what was recorded."""
-        alone = partial(assembler.assemble_step, step, session, self.store, self.code, depth=depth, format=format)
-        return document_text(alone, budget)
+        alone = partial(assembler.assemble_step, step, self._load(session), code=self.code, depth=depth, format=format)
+        return document_text(lambda budget: alone(budget=budget), budget)
 
     def diff_sessions(
         self,
@@ -95,7 +100,12 @@ class Tools:
     ) -> str:
         """How two sessions, or two steps, differ: statuses, branches taken, values, queries and source.
         Use it to compare a request that worked with one that didn't, or to check a fix."""
-        return document_text(partial(assembler.diff, a, b, self.store, self.code, depth=depth, format=format), budget)
+
+        def compare(budget: int) -> Document:
+            settings = Settings.load(code=self.code, budget=budget, depth=depth, format=format)
+            return assembler.compare(a, b, settings, self._load)
+
+        return document_text(compare, budget)
 
     def read_unit(self, name: Name, offset: Offset = 0, budget: Budget = None) -> str:
         """The whole source of a function, method, class, constant or template, as it is in the checkout now, with its
@@ -128,6 +138,10 @@ class Tools:
         """What needs a unit, as read from the source. Use it before changing one, to see what else is affected."""
         with Codebase(self.code) as codebase:
             return _edges(codebase.dependents(name, depth=depth), "No other unit is known to need it.", offset)
+
+    def _load(self, name: str | None) -> records.Session:
+        with Sessions(self.store) as sessions:
+            return self.shelf.load(sessions, name)
 
 
 def _line(summary: SessionSummary) -> str:

@@ -21,10 +21,10 @@ from whatran.assembler import Briefing, Code, brief, scope
 from whatran.code import open_index
 from whatran.lookup import NoSuchSession, no_such_session
 from whatran.sessions import MAX_LABEL, Sessions
+from whatran.shelf import Shelf
 from whatran.summaries import SessionSummary
 from whatran.viewer.guard import Guard
 from whatran.viewer.queries import MOST_TOKENS, PAGE, Choice, Filters, read
-from whatran.viewer.shelf import Shelf
 
 PAGES = Pages("whatran.viewer")
 
@@ -68,7 +68,7 @@ class Viewer:
         version = f"{zlib.crc32(msgspec.json.encode(summary)):x}"
         if choice.known == version:
             return Response(status_code=204)
-        session = self.shelf.load(sessions, summary, afresh=True)  # a new mark does not show in the summary
+        session = self.shelf.load(sessions, choice.id)
         return self._page(
             "live.html.j2",
             document=self._whole(choice, session, depth=0),
@@ -143,8 +143,8 @@ class Viewer:
         return choice, sessions, summary
 
     def _loaded(self, request: Request) -> tuple[Choice, Session]:
-        choice, sessions, summary = self._chosen(request)
-        return choice, self.shelf.load(sessions, summary)
+        choice, sessions, _ = self._chosen(request)
+        return choice, self.shelf.load(sessions, choice.id)
 
     def _settings(self, choice: Choice, depth: int | None = None) -> Settings:
         depth = choice.depth if depth is None else depth
