@@ -18,12 +18,13 @@ RUNS: frozenset[EdgeKind] = frozenset(
 def leading_to(index: "Index", ids: Iterable[str], kinds: frozenset[EdgeKind]) -> list[Edge]:
     """Every edge of these kinds that lies on a way to one of the units."""
     edges: list[Edge] = []
-    seen = frontier = set(ids)
+    frontier = set(ids)
+    seen = set(frontier)
     while frontier:
         found = [edge for edge in index.edges_to(frontier) if edge.kind in kinds]
         edges += found
         frontier = {edge.source for edge in found} - seen
-        seen = seen | frontier
+        seen |= frontier
     return edges
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import os
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -95,7 +96,7 @@ class Sessions:
                 ):
                     yield summary
 
-        return builtins.list(islice(matches(), limit))
+        return builtins.list(islice(matches(), limit and min(limit, sys.maxsize)))
 
     def projects(self) -> builtins.list[ProjectSummary]:
         """Every project in the store, the most recently active first."""

@@ -57,6 +57,8 @@ def main() -> None:
             sys.stdout.flush()
     except WhatranError as error:
         sys.exit(f"whatran: {error}")
+    except MemoryError:
+        sys.exit("whatran: This ran out of memory. Give it a smaller file or session, or less code.")
     except OSError as error:
         if error.errno != errno.EPIPE and not (sys.platform == "win32" and error.errno == errno.EINVAL):
             raise

@@ -1,6 +1,7 @@
 """The Python API for questions about the app's code."""
 
 import os
+import sys
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
@@ -165,4 +166,4 @@ def _is_guessed(way: list[Edge]) -> bool:
 def _positive(name: str, number: int) -> int:
     if number < 1:
         raise WhatranError(f"{name} is {number}; it must be at least 1.")
-    return number
+    return min(number, sys.maxsize)

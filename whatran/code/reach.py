@@ -1,7 +1,6 @@
 """Questions about what leads to what. networkx gets only the part of the graph that a question can touch."""
 
 from collections.abc import Callable, Iterable
-from itertools import pairwise
 from typing import get_args
 
 from indexer import Edge, Index, Unit
@@ -13,6 +12,8 @@ AFFECTING = EVERY_KIND - {"relation"}
 """Through their relations, all the models of an app lead to one another."""
 GUESS_LENGTH = 1000
 """A way with a guess in it counts as longer than any without."""
+END = ""
+"""What every target leads to, so that one search serves them all."""
 
 
 def with_members(index: Index, unit: Unit) -> list[str]:
@@ -45,11 +46,16 @@ class Ways:
         found = sorted(leading_to(index, targets, kinds), key=lambda edge: not edge.guess)
         self._edges = {(edge.target, edge.source): edge for edge in found}
         backwards: networkx.DiGraph[str] = networkx.DiGraph()
-        backwards.add_nodes_from(targets)
+        backwards.add_edges_from((END, target) for target in targets)
         for ends, edge in self._edges.items():
             backwards.add_edge(*ends, weight=GUESS_LENGTH if edge.guess else 1)
-        self._paths = networkx.multi_source_dijkstra_path(backwards, dict.fromkeys(targets))
-        self.starts = self._paths.keys()
+        # Whole paths, for every unit, would take memory by the square of the longest.
+        self._onward, _ = networkx.dijkstra_predecessor_and_distance(backwards, END)
+        self.starts = self._onward.keys() - {END}
 
-    def way_from(self, start: str) -> list[Edge]:
-        return [self._edges[ends] for ends in pairwise(self._paths[start])][::-1]
+    def way_from(self, unit: str) -> list[Edge]:
+        way = []
+        while (following := self._onward[unit][0]) != END:
+            way.append(self._edges[following, unit])
+            unit = following
+        return way

@@ -1,4 +1,5 @@
 import shutil
+import tracemalloc
 
 import platformdirs
 import pytest
@@ -143,3 +144,22 @@ def test_a_read_only_checkout_keeps_its_index_in_the_users_cache(codebase, shop,
         with as_user(), whatran.Codebase() as first, whatran.Codebase() as second:
             assert (first.report.read, second.report.read, second.report.files) == (4, 0, 4)
         assert not (folder / "demo/.whatran").exists()
+
+
+def test_a_way_takes_memory_only_by_its_length(project):
+    calls = "".join(f"def f{n}(): f{n + 1}()\n" for n in range(2000))
+    write(project, f"# chain.py\n{calls}")
+    with whatran.Codebase() as codebase:
+        assert len(codebase.path("f0", "f1")) == 1  # so that no import is counted
+        tracemalloc.start()
+        way = codebase.path("f0", "f1999")
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    assert len(way) == 1999
+    assert peak < 8_000_000
+
+
+def test_a_limit_may_be_any_size(codebase):
+    assert codebase.search("total", limit=10**30) == codebase.search("total")
+    with whatran.Sessions() as sessions:
+        assert sessions.list(limit=10**30) == []
