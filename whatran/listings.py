@@ -87,13 +87,13 @@ def plural(count: int, noun: str) -> str:
 
 
 def none_found(sessions: Sessions) -> WhatranError:
-    from whatran.lookup import HOW_TO_RECORD
+    from whatran.lookup import nothing_recorded
 
     if sessions.list(limit=1):
         return WhatranError("No session fits. `whatran sessions` with no filters lists those that there are.")
     if sessions.list(limit=1, archived=True):
         return WhatranError("No session fits, and all are archived. `whatran sessions --archived` lists them.")
-    return WhatranError(f"No sessions have been recorded in {sessions.store.url}. {HOW_TO_RECORD}")
+    return nothing_recorded(sessions.store)
 
 
 def table(columns: dict[str, list[str]], right: set[str], *, fit: bool = True) -> str:

@@ -52,6 +52,10 @@ def no_such_session(store: Store, name: str) -> NoSuchSession:
     return NoSuchSession(f"There is no session {_quoted(name)} in {store.url}.{hint} `whatran sessions` lists them.")
 
 
+def nothing_recorded(store: Store) -> NoSuchSession:
+    return NoSuchSession(f"No sessions have been recorded in {store.url}. {HOW_TO_RECORD}")
+
+
 def _latest(store: Store, project: str) -> Head:
     routine, archived, others = None, False, set()
     for head in heads(store):
@@ -72,7 +76,7 @@ def _latest(store: Store, project: str) -> Head:
             f"The project {_quoted(project)} has no sessions in {store.url}, but these have: "
             f"{', '.join(map(_quoted, sorted(others)[:5]))}. Name one from `whatran sessions`, or set WHATRAN_PROJECT."
         )
-    raise NoSuchSession(f"No sessions have been recorded in {store.url}. {HOW_TO_RECORD}")
+    raise nothing_recorded(store)
 
 
 def _quoted(text: str) -> str:

@@ -18,6 +18,7 @@ from tracer.redaction import Rules
 from tracer.settings import Settings
 from tracer.stores import open_store
 from whatran.own_tracer import own_arguments
+from whatran.shadows import hides
 
 ORDER_VARIABLE = "_WHATRAN_RUN"
 
@@ -58,7 +59,7 @@ def _refuse_shadow(app_dir: str | None) -> None:
     """Ours is loaded already, so the app would get that in place of a `tracer` of its own."""
     origin = getattr(PathFinder.find_spec("tracer", [os.path.abspath(app_dir or "")]), "origin", None)
     if origin and not origin.startswith(OUR_FOLDERS):
-        raise WhatranError(f"{origin} has the name of a package of whatran's. Rename it, or move it into a package.")
+        raise WhatranError(hides(origin, "tracer"))
 
 
 def ordered_app() -> ASGIApp:

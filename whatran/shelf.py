@@ -10,6 +10,7 @@ from tracer.sessions.heads import Head
 from tracer.stores import Store
 from whatran.lookup import find_session, no_such_session
 from whatran.sessions import Sessions
+from whatran.summaries import summarise
 
 LARGE = 10_000_000
 """In stored bytes. No more than this is kept beside the session that was last asked for."""
@@ -35,7 +36,7 @@ class Shelf:
         with self._lock:
             cursor, head = store.cursor(), find_session(store, sessions.project, name)
             pages = _brought_up_to_date(store, self._kept.pop(head.key, None), head)
-            while sum(_size(kept.head) for kept in self._kept.values()) > LARGE:
+            while sum(summarise(kept.head).size for kept in self._kept.values()) > LARGE:
                 del self._kept[next(iter(self._kept))]
             if head.pages.keys() - pages.keys():
                 head, pages = _completed(store, head, pages)
@@ -66,7 +67,3 @@ def _completed(store: Store, head: Head, pages: reading.Decoded) -> tuple[Head, 
         if is_large:
             gc.freeze()  # they are millions of objects, which the collector would walk again and again
     return head, pages
-
-
-def _size(head: Head) -> int:
-    return sum(head.pages.values())

@@ -10,7 +10,7 @@ from itertools import islice
 from statistics import fmean
 from typing import TypeAlias
 
-from renderers.document import Document, Entry
+from renderers.document import Document, Entry, short_name
 from renderers.page import listings
 from renderers.templating import qualname
 
@@ -112,7 +112,7 @@ def _units(document: Document, routes: list[Entry]) -> Iterator[tuple[str, Node]
         if name and name in pool:
             kind = "trouble" if name in troubled else "ran" if pool[name].steps else "needed"
             label = name if namesakes[qualname(name)] > 1 else qualname(name)
-            yield name, Node(name, label.replace(".<locals>", ""), kind)
+            yield name, Node(name, short_name(label), kind)
 
 
 def _edges(document: Document, routes: list[Entry], units: dict[str, Node]) -> Iterator[tuple[Node, Node]]:

@@ -24,7 +24,7 @@ from whatran.sessions import Sessions
 if TYPE_CHECKING:
     from tracer.stores import Store
 
-__all__ = ["Briefing", "assemble", "assemble_step", "brief", "compare", "diff"]
+__all__ = ["Briefing", "assemble", "brief", "brief_difference", "brief_step", "diff"]
 
 Code: TypeAlias = str | PathLike[str] | Sequence[str | PathLike[str]] | None
 
@@ -78,22 +78,13 @@ def brief(
         yield Briefing(chosen, index, settings, focus)
 
 
-def assemble_step(
-    step: int | str,
-    session: str | Session | None = None,
-    store: "str | Store | None" = None,
-    code: Code = None,
-    budget: int | None = None,
-    depth: int | None = None,
-    encoding: str | None = None,
-    format: str | None = None,
-) -> Document:
-    """One step alone, so that the whole budget goes to it. With `depth=0`, it all goes to what was recorded."""
-    settings = Settings.load(store=store, code=code, budget=budget, depth=depth, encoding=encoding, format=format)
+@contextmanager
+def brief_step(session: Session, settings: Settings, step: int | str) -> Iterator[Briefing]:
+    """One step alone, so that the whole budget goes to it. At depth 0, it all goes to what was recorded."""
     _prepare(settings)
-    alone = scope.of_step(_load(session, settings), step)
+    alone = scope.of_step(session, step)
     with open_index(settings) as index:
-        return Briefing(alone, index, settings).document()
+        yield Briefing(alone, index, settings)
 
 
 def diff(
@@ -108,11 +99,15 @@ def diff(
 ) -> Document:
     """How two sessions, or two steps, differ. A step is `SESSION@STEP`, or `@STEP` in the latest session."""
     settings = Settings.load(store=store, code=code, budget=budget, depth=depth, encoding=encoding, format=format)
-    return compare(a, b, settings, lambda name: _load(name, settings))
+    with brief_difference(a, b, settings, lambda name: _load(name, settings)) as briefing:
+        return briefing.document()
 
 
-def compare(a: str | Session, b: str | Session, settings: Settings, load: Callable[[str | None], Session]) -> Document:
-    """What `diff` does, for those who have their own way to load a session by its name."""
+@contextmanager
+def brief_difference(
+    a: str | Session, b: str | Session, settings: Settings, load: Callable[[str | None], Session]
+) -> Iterator[Briefing]:
+    """What `diff` does before it fits. `load` gives a session by its name."""
     from whatran.assembler.comparison import Comparison, Side
 
     _prepare(settings)
@@ -121,7 +116,7 @@ def compare(a: str | Session, b: str | Session, settings: Settings, load: Callab
     with open_index(settings) as index:
         briefing = Briefing(comparison.scope, index, settings)
         briefing.leads[:0] = comparison.leads(briefing.pool)
-        return briefing.document()
+        yield briefing
 
 
 def _prepare(settings: Settings) -> None:

@@ -1,4 +1,4 @@
-"""A session that has been ranked once, and can be fitted to any budget in any format."""
+"""A session that has been ranked once, and can be fitted to any budget."""
 
 import math
 from collections.abc import Iterator
@@ -50,9 +50,9 @@ class Briefing:
         self.leads = findings.find(self.pool)
         """Findings. More may be added before the first document is asked for."""
 
-    def document(self, budget: int | None = None, format: str | None = None) -> Document:
-        """The best document that fits. The settings give what is not named."""
-        budget, format = budget or self.settings.budget, format or self.settings.format
+    def document(self, budget: int | None = None) -> Document:
+        """The best document that fits. The settings give the format, and by default the budget."""
+        budget, format = budget or self.settings.budget, self.settings.format
         sections, offers = self._offered
         offers.reach(budget)  # while the vocabulary loads
         tokenizer = vocabulary(self.settings.encoding).tokenizer()

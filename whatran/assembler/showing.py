@@ -70,10 +70,15 @@ class Showing:
     def calls(self) -> list[tuple[int, Call]]:
         """Calls that differ from each other, with their steps. Those that raised come first."""
         found: dict[str, tuple[int, Call]] = {}
+        met = set()
         for step in self.steps:
             calls = [call for run in self.candidate.runs[step] if run.qualname[-1:] != ">" for call in run.calls]
             for call in sorted(calls, key=lambda call: not call.raised):
-                if len(found) < CALLS_SHOWN and (call.arguments or call.raised or call.result is not None):
+                if len(found) == CALLS_SHOWN or not (call.arguments or call.raised or call.result is not None):
+                    continue
+                # Most calls repeat an earlier one, which `repr` tells many times sooner than our wording.
+                if (same := repr((call.arguments, call.result, call.raised, not call.ended))) not in met:
+                    met.add(same)
                     found.setdefault(show_call(call), (step, call))
         return list(found.values())
 

@@ -115,8 +115,10 @@ def unit(name: str, code: list[str] | None, json: bool) -> None:
 @json_option
 def deps(name: str, depth: int, code: list[str] | None, json: bool) -> None:
     """List what a unit needs."""
+    from whatran.code.listings import NO_DEPENDENCIES
+
     with _open(code) as codebase:
-        _print_edges(codebase.deps(name, depth=depth), "It needs no other unit.", json=json)
+        _print_edges(codebase.deps(name, depth=depth), NO_DEPENDENCIES, json=json)
 
 
 @commands.command()
@@ -126,8 +128,10 @@ def deps(name: str, depth: int, code: list[str] | None, json: bool) -> None:
 @json_option
 def dependents(name: str, depth: int, code: list[str] | None, json: bool) -> None:
     """List what needs a unit."""
+    from whatran.code.listings import NO_DEPENDENTS
+
     with _open(code) as codebase:
-        _print_edges(codebase.dependents(name, depth=depth), "No other unit is known to need it.", json=json)
+        _print_edges(codebase.dependents(name, depth=depth), NO_DEPENDENTS, json=json)
 
 
 @commands.command()

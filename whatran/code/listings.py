@@ -7,6 +7,7 @@ from whatran.code.answers import Found, Impact, UnitSource, Way
 from whatran.listings import plural, printable, table
 
 MAX_SKIPPED = 20
+NO_DEPENDENCIES, NO_DEPENDENTS = "It needs no other unit.", "No other unit is known to need it."
 
 
 def report_text(report: Report) -> str:

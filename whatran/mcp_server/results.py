@@ -8,10 +8,10 @@ from typing import ParamSpec
 
 from mcp.server.mcpserver.exceptions import ToolError
 
-from renderers.document import Document
 from renderers.tokens import vocabulary
 from tracer.errors import WhatranError
 from tracer.settings import Settings
+from whatran.assembler import Briefing
 from whatran.assembler.fitting import recounted
 from whatran.assembler.wording import clip
 
@@ -29,11 +29,10 @@ TOOL_FOR_COMMAND = {
 }
 
 
-def document_text(assemble: Callable[[int], Document], budget: int | None) -> str:
-    """The text of a document, which `assemble` makes for a budget."""
-    settings = Settings.load(budget=budget)
+def document_text(briefing: Briefing) -> str:
+    settings = briefing.settings
     budget, is_largest = min(settings.budget, MOST_TOKENS), settings.budget >= MOST_TOKENS
-    while len(str(document := assemble(budget))) > MOST_CHARACTERS:
+    while len(str(document := briefing.document(budget))) > MOST_CHARACTERS:
         budget, is_largest = int(document.token_count * MOST_CHARACTERS / len(str(document)) * 0.97), True
     if document.omitted:
         # Both are shorter than the words that they replace, so the text still fits.

@@ -1,7 +1,6 @@
 """The tools. Agents read the docstrings and descriptions. Each call looks at the store and the code afresh."""
 
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Annotated, Literal
 
 import msgspec
@@ -9,7 +8,6 @@ from pydantic import Field
 
 from indexer import Edge
 from indexer.records import UnitType
-from renderers.document import Document
 from tracer import records
 from tracer.settings import Settings
 from whatran import assembler
@@ -72,8 +70,9 @@ class Tools:
         """Start here when the running app misbehaved. Gives findings, a timeline of the requests (steps) with their
         bodies, SQL, logs and exceptions, and the source that ran with its values, the most telling first.
         If a step gave a wrong answer without failing, name it in `step`."""
-        whole = partial(assembler.assemble, self._load(session), code=self.code, depth=depth, format=format)
-        return document_text(lambda budget: whole(budget=budget, step=step, last=last, focus=focus), budget)
+        settings = Settings.load(code=self.code, budget=budget, depth=depth, format=format)
+        with assembler.brief(self._load(session), settings, step=step, last=last, focus=focus) as briefing:
+            return document_text(briefing)
 
     def get_step(
         self,
@@ -85,8 +84,9 @@ class Tools:
     ) -> str:
         """One step in full, with the whole budget: headers, bodies, every query and call out, logs, the traceback with
         its locals, and the code that ran in it. With depth 0, the budget all goes to what was recorded."""
-        alone = partial(assembler.assemble_step, step, self._load(session), code=self.code, depth=depth, format=format)
-        return document_text(lambda budget: alone(budget=budget), budget)
+        settings = Settings.load(code=self.code, budget=budget, depth=depth, format=format)
+        with assembler.brief_step(self._load(session), settings, step) as briefing:
+            return document_text(briefing)
 
     def diff_sessions(
         self,
@@ -100,12 +100,9 @@ class Tools:
     ) -> str:
         """How two sessions, or two steps, differ: statuses, branches taken, values, queries and source.
         Use it to compare a request that worked with one that didn't, or to check a fix."""
-
-        def compare(budget: int) -> Document:
-            settings = Settings.load(code=self.code, budget=budget, depth=depth, format=format)
-            return assembler.compare(a, b, settings, self._load)
-
-        return document_text(compare, budget)
+        settings = Settings.load(code=self.code, budget=budget, depth=depth, format=format)
+        with assembler.brief_difference(a, b, settings, self._load) as briefing:
+            return document_text(briefing)
 
     def read_unit(self, name: Name, offset: Offset = 0, budget: Budget = None) -> str:
         """The whole source of a function, method, class, constant or template, as it is in the checkout now, with its
@@ -132,12 +129,12 @@ class Tools:
         """What a unit needs, as read from the source: calls, models, injected dependencies, middleware, templates and
         jobs. An edge marked (guess) rests on a name alone."""
         with Codebase(self.code) as codebase:
-            return _edges(codebase.deps(name, depth=depth), "It needs no other unit.", offset)
+            return _edges(codebase.deps(name, depth=depth), listings.NO_DEPENDENCIES, offset)
 
     def get_dependents(self, name: Name, depth: Hops = 1, offset: Offset = 0) -> str:
         """What needs a unit, as read from the source. Use it before changing one, to see what else is affected."""
         with Codebase(self.code) as codebase:
-            return _edges(codebase.dependents(name, depth=depth), "No other unit is known to need it.", offset)
+            return _edges(codebase.dependents(name, depth=depth), listings.NO_DEPENDENTS, offset)
 
     def _load(self, name: str | None) -> records.Session:
         with Sessions(self.store) as sessions:

@@ -21,6 +21,7 @@ from tracer.sessions import retention
 from tracer.sessions.encoding import session_key
 from tracer.settings import Settings
 from tracer.writer import flush
+from whatran.listings import plural
 from whatran.own_tracer import own_arguments
 from whatran.sessions import MAX_LABEL, Sessions
 from whatran.testing import clients
@@ -128,7 +129,7 @@ class Summary:
         for session, test in self._failed.items():
             terminalreporter.line(f"{test}\n    whatran show {session}")
         count = len(self._sessions)
-        recorded = f"Recorded {count} test{'s' * (count != 1)}. `whatran sessions` lists them."
+        recorded = f"Recorded {plural(count, 'test')}. `whatran sessions` lists them."
         terminalreporter.line(recorded if count else NOTHING_RECORDED)
 
 

@@ -17,8 +17,7 @@ from renderers.tokens import vocabulary
 from tracer.errors import WhatranError
 from tracer.records import Session
 from tracer.settings import Settings
-from whatran.assembler import Briefing, Code, brief, scope
-from whatran.code import open_index
+from whatran.assembler import Code, brief, brief_step
 from whatran.lookup import NoSuchSession, no_such_session
 from whatran.sessions import MAX_LABEL, Sessions
 from whatran.shelf import Shelf
@@ -81,9 +80,8 @@ class Viewer:
 
     def step(self, request: Request) -> Response:
         choice, session = self._loaded(request)
-        alone, settings = scope.of_step(session, choice.step or ""), self._settings(choice, depth=1)
-        with open_index(settings) as index:
-            document = Briefing(alone, index, settings).whole()
+        with brief_step(session, self._settings(choice, depth=1), choice.step or "") as briefing:
+            document = briefing.whole()
         return self._page("parts.html.j2", part="step", document=document, units=choice.units)
 
     def source(self, request: Request) -> Response:

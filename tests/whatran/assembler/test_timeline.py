@@ -3,13 +3,19 @@ from msgspec.structs import replace
 
 import whatran
 from tracer.records import Event, Losses, Mark, Pause
-from whatran.assembler import assemble_step
+from tracer.settings import Settings
+from whatran.assembler import brief_step
 
 FORMATS = ("markdown", "xml", "json")
 
 
 def with_steps(session, steps):
     return replace(session, steps=[replace(step, id=f"s{at}", started=100.0 + at) for at, step in enumerate(steps)])
+
+
+def alone(session, step, **settings):
+    with brief_step(session, Settings.load(**settings), step) as briefing:
+        return briefing.document()
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -102,8 +108,8 @@ def test_a_step_is_named_by_number_or_id(fails):
         whatran.assemble(fails, step=5)
 
 
-def test_one_step_can_be_had_alone(depot):
-    document = assemble_step(2, "fails")
+def test_one_step_can_be_had_alone(fails):
+    document = alone(fails, 2)
     assert [step.index for step in document.steps] == [2]
     assert "depot.pricing:charge" not in document.context_pool
 
@@ -112,7 +118,7 @@ def test_a_page_is_not_misled_by_recorded_text_that_looks_like_our_own(fails):
     step = fails.steps[-1]
     step.request.headers["x-note"] = "one; two: three"
     step.events[:] = [Event("log", "the clerk raised Prices: again", "INFO"), Event("log", "low stock", "WARNING")]
-    document = assemble_step(step.id, fails, format="html")
+    document = alone(fails, step.id, format="html")
     facts = document.steps[0].facts
     assert ("x-note", "one; two: three") in [header for fact in facts for header in fact.headers]
     assert [fact.alarming for fact in facts if fact.kind == "log"] == [False, True]

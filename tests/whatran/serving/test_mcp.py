@@ -16,6 +16,8 @@ import whatran
 from renderers.tokens import vocabulary
 from tests.driving import cli
 from tests.whatran.serving.riding import ride
+from tracer.settings import Settings
+from whatran.assembler import Briefing, brief
 from whatran.mcp_server.results import MOST_CHARACTERS, document_text
 
 MANUAL = Path(__file__).parents[3] / "docs/agents.md"
@@ -95,13 +97,17 @@ def test_a_long_session_fits_and_says_how_to_get_more(agent, format, budget):
     assert "--budget" not in text
 
 
-def test_a_result_of_long_tokens_is_held_to_what_clients_accept(bikes):
-    def assemble(budget):
-        document = whatran.assemble("long", budget=budget)
-        document.notes.append(" " * 3 * budget)
+def test_a_result_of_long_tokens_is_held_to_what_clients_accept(bikes, monkeypatch):
+    fitted = Briefing.document
+
+    def padded(briefing, budget):
+        document = fitted(briefing, budget)
+        document.notes = [*document.notes, " " * 3 * budget]
         return document
 
-    text = document_text(assemble, 20_000)
+    monkeypatch.setattr(Briefing, "document", padded)
+    with brief("long", Settings.load(budget=20_000)) as briefing:
+        text = document_text(briefing)
     assert MOST_CHARACTERS / 2 < len(text) <= MOST_CHARACTERS
     assert "Raise budget" not in text
 

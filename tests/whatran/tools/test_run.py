@@ -120,7 +120,7 @@ def test_a_crash_on_import_shows_the_apps_traceback(source):
 def test_a_module_of_the_apps_that_ours_would_hide_is_named(source):
     (folder := source.parent / "src").mkdir()
     (folder / "tracer.py").touch()
-    assert "tracer.py has the name" in cli("run", "main:app", "--app-dir", "src", check=False).stderr
+    assert "tracer.py hides" in cli("run", "main:app", "--app-dir", "src", check=False).stderr
 
 
 def test_without_uvicorn_it_says_what_to_install(source):
