@@ -1,11 +1,13 @@
 """Serve the shop, buy a lamp with a coupon as a customer would, and stop the server."""
 
+import os
 import socket
-import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import httpx
+import uvicorn
 
 
 def buy_a_lamp(client: httpx.Client) -> httpx.Response:
@@ -17,17 +19,20 @@ def buy_a_lamp(client: httpx.Client) -> httpx.Response:
 
 
 def main() -> None:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [sys.executable, "-m", "uvicorn", "shop.app:app", "--port", str(port), "--log-level", "critical"]
-    patient = httpx.HTTPTransport(retries=8)  # until the server is up
+    os.chdir(Path(__file__).parent)
+    listener = socket.create_server(("127.0.0.1", 0))
+    port = listener.getsockname()[1]
+    server = uvicorn.Server(uvicorn.Config("shop.app:app", log_level="critical"))
+    server.config.load()
+    serving = threading.Thread(target=server.run, args=([listener],))
     headers = {"X-Trace-Session": f"checkout-{port}"}
-    with subprocess.Popen(command, cwd=Path(__file__).parent) as server:
+    with httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=60) as client:
+        serving.start()
         try:
-            with httpx.Client(base_url=f"http://127.0.0.1:{port}", transport=patient, headers=headers) as client:
-                print(f"Paying answered {buy_a_lamp(client).status_code}.\n", file=sys.stderr)
+            print(f"Paying answered {buy_a_lamp(client).status_code}.\n", file=sys.stderr)
         finally:
-            server.terminate()
+            server.should_exit = True
+            serving.join()
 
 
 if __name__ == "__main__":
