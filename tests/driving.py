@@ -1,16 +1,22 @@
 """Ways to drive a traced app: in this process, or under a real server."""
 
 import asyncio
+import itertools
 import os
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
+import pytest
 
 import whatran
+
+
+def not_on_windows(reason):
+    return pytest.mark.skipif(sys.platform == "win32", reason=f"on Windows, {reason}")
 
 
 def http_scope(path="/", *, method="GET", headers=(), client=("127.0.0.1", 50000), **more):
@@ -79,12 +85,23 @@ def eventually(answer, seconds=60):
             if time.monotonic() > deadline:
                 raise
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
+        time.sleep(0.02)
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+def _own_ports(block=200):
+    """A port that the system chose may be given out again before our server binds it, or while that restarts.
+
+    So these are below the system's range, in a block that this process claims by holding the first of them.
+    """
+    for first in range(20_000, 32_000, block):
+        with suppress(OSError), socket.create_server(("127.0.0.1", first)):
+            for port in itertools.cycle(range(first + 1, first + block)):
+                with suppress(OSError):
+                    socket.create_server(("127.0.0.1", port)).close()
+                    yield port
+
+
+free_port = _own_ports().__next__
 
 
 @contextmanager

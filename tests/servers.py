@@ -9,7 +9,6 @@ import signal
 import socket
 import subprocess
 import tempfile
-import time
 import uuid
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -19,19 +18,12 @@ import pytest
 import redis
 import trustme
 
+from tests.driving import eventually, free_port
+
 PASSWORD = "open-sesame-4711"
 IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 UNPRIVILEGED = "nobody" if IS_ROOT else None
 """PostgreSQL and memcached refuse to run as root."""
-
-
-def eventually(condition, seconds=60):
-    """Wait until `condition` gives something true, and give that."""
-    deadline = time.monotonic() + seconds
-    while not (outcome := condition()):
-        assert time.monotonic() < deadline, "what was waited for did not happen"
-        time.sleep(0.02)
-    return outcome
 
 
 def program(name):
@@ -41,18 +33,11 @@ def program(name):
     return found
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 class Server:
     """A process in a folder of its own, which can be stopped and started again on the same port."""
 
     url: str
     user = None
-    stop_signal = signal.SIGKILL
 
     def __init__(self):
         self.port = free_port()
@@ -88,8 +73,11 @@ class Server:
 
     def stop(self):
         if self.process:
-            self.process.send_signal(self.stop_signal)
+            self.halt()
             self.process.wait(60)
+
+    def halt(self):
+        self.process.kill()
 
     def answers(self):
         with suppress(OSError), socket.create_connection(("127.0.0.1", self.port), 5):
@@ -101,6 +89,7 @@ class Server:
         """Connections are accepted, and nothing is answered."""
         self.process.send_signal(signal.SIGSTOP)
         try:
+            os.waitpid(self.process.pid, os.WUNTRACED)  # Until then, some of its threads may still answer.
             yield
         finally:
             self.process.send_signal(signal.SIGCONT)
@@ -148,7 +137,6 @@ class Memcached(Server):
 
 class Postgres(Server):
     user = UNPRIVILEGED
-    stop_signal = signal.SIGQUIT
     options = ("-c", "fsync=off")
 
     @property
@@ -178,6 +166,10 @@ class Postgres(Server):
 
     def command(self):
         return [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", self.port, "-k", "", *self.options]
+
+    def halt(self):
+        """A kill would leave its other processes running."""
+        self.process.send_signal(getattr(signal, "SIGQUIT", signal.SIGTERM))
 
     def answers(self):
         with suppress(psycopg.OperationalError), psycopg.connect(self.url):

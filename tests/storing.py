@@ -114,6 +114,8 @@ def only(*kinds):
 @contextmanager
 def unprivileged():
     """A folder that anyone may enter, and a context in which permissions bind us even if we are root."""
+    if not hasattr(os, "seteuid"):
+        pytest.skip("there is no effective user here")
 
     @contextmanager
     def as_user():

@@ -25,11 +25,12 @@ def example(tmp_path):
 
 
 def timeline(folder, count):
-    """The route, handler and status of each step, once there are `count` of them."""
+    """The route, handler and status of each step, once `count` of them have been answered."""
 
     def steps():
         shown = cli("show", "--format", "json", "--budget", "100000", cwd=folder, check=False)
-        return not shown.returncode and len(found := json.loads(shown.stdout)["steps"]) == count and found
+        found = [] if shown.returncode else json.loads(shown.stdout)["steps"]
+        return len(found) == count and all(step["status"] for step in found) and found
 
     return [(step["route"], step["handler"], step["status"]) for step in eventually(steps)]
 

@@ -128,7 +128,7 @@ def test_files_that_cannot_be_read_are_reported_and_stop_nothing(build, project,
     bad = {
         "syntax.py": b"x = 1\ndef broken(:\n",
         "binary.py": b"\xff\xfe\x00x",
-        "nul.py": b"x = 1\0",
+        "zero.py": b"x = 1\0",
         "codec.py": b"# coding: nonesuch\n",
         "notext.py": b"# coding: hex\n",
         "deep.py": b"x = " + b"a." * 50_000 + b"b",

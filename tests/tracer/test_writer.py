@@ -5,7 +5,7 @@ import msgspec
 import pytest
 
 import whatran
-from tests.servers import eventually
+from tests.driving import eventually
 from tests.storing import Pending, paths, step, write, writer
 from tracer import delivery
 from tracer import writer as writer_module

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 import whatran
-from tests.servers import eventually
+from tests.driving import eventually
 from tests.storing import Pending, ids, paths, record, step, write, writer
 from tracer.records import Event, Failure, Losses, Mark, Pause
 from tracer.sessions import writing

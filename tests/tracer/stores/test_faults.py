@@ -12,7 +12,7 @@ import pytest
 
 import whatran
 from tests import servers
-from tests.servers import eventually
+from tests.driving import eventually, not_on_windows
 from tests.storing import Pending, ids, only, paths, record, step, unprivileged, write, writer
 from tracer import delivery
 from tracer.records import Losses
@@ -73,10 +73,17 @@ def test_a_server_that_is_down(survives, kind):
 
 @pytest.mark.parametrize("kind", [servers.Redis, servers.Memcached])
 def test_a_server_that_hangs(survives, kind, monkeypatch):
-    monkeypatch.setattr(delivery, "HUNG_AFTER", 0.3)
-    monkeypatch.setattr(delivery, "PATIENCE", 0.1)
     with kind() as server:
-        survives(server.url, lambda _: server.frozen(), "slow or hung")
+
+        @contextmanager
+        def hung(_):
+            # Only for now, since on a busy machine a sound write can take longer.
+            with server.frozen(), monkeypatch.context() as patch:
+                patch.setattr(delivery, "HUNG_AFTER", 0.3)
+                patch.setattr(delivery, "PATIENCE", 0.1)
+                yield
+
+        survives(server.url, hung, "slow or hung")
 
 
 @pytest.mark.parametrize(
@@ -159,7 +166,7 @@ def test_an_sqlite_file_that_another_program_keeps_locked(survives, project, mon
     survives(f"sqlite:///{project}/s.db", locked, "locked")
 
 
-@only("sqlite", "file")
+@only(pytest.param("sqlite", marks=not_on_windows("an open file can't be deleted")), "file")
 def test_a_store_that_is_deleted_under_a_running_app_starts_afresh(url, sessions, project):
     recorder = writer(url, {"h": "text"})
     write(recorder, step(path="/before", files={"a.py": "h"}))

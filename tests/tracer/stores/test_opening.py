@@ -12,7 +12,7 @@ import pytest
 import redis
 
 import whatran
-from tests.servers import free_port
+from tests.driving import free_port
 from tests.storing import ids, only, paths, record, step
 from tracer import plugins
 from tracer.stores import StoreError

@@ -7,7 +7,7 @@ import textwrap
 
 import pytest
 
-from tests.servers import eventually
+from tests.driving import eventually
 from tests.storing import CHILD_ENVIRONMENT, SHARED, only, paths, record, step
 from tracer.records import Losses
 
@@ -83,7 +83,7 @@ def test_killing_a_writer_in_the_middle_of_a_batch_damages_no_other_step(url, se
             writer.finish(Pending("/killed", session))
         whatran.flush(60)
     """
-    assert start(url, program).wait(120) == -9
+    assert start(url, program).wait(120) == (9 if sys.platform == "win32" else -9)
     record(url, step(path="/after"))
     session = sessions.load("s")
     assert (paths(session), session.losses) == (["/before", *(f"/whole/{n}" for n in range(4)), "/after"], Losses())

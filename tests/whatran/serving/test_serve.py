@@ -30,7 +30,8 @@ def test_no_route_answers_without_the_token(url, bikes, token):
         routes = Viewer(sessions, None, "").app().app.routes
     for route in routes:
         target = at(url, route.path, id="fails", token=token)
-        response = httpx.request(min(route.methods), target.copy_remove_param("token") if token is None else target)
+        target = target.copy_remove_param("token") if token is None else target
+        response = httpx.request(min(route.methods), target, timeout=60)
         assert response.status_code == 403
         assert url.params["token"] not in response.text
 

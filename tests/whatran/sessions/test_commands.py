@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import whatran
+from tests.driving import not_on_windows
 from tests.storing import ids, only, record, step
 from tracer.records import Failure
 from whatran.cli import app
@@ -99,6 +100,7 @@ def test_tail_goes_on_from_a_lines_cursor_or_a_file(url, run):
     assert run(*saving) == ""
 
 
+@not_on_windows("SIGTERM is a kill")
 @only("sqlite")
 def test_a_tail_that_is_stopped_mid_backlog_resumes_exactly(url, project, run):
     record(url, *(step(path=f"/{n}") for n in range(5000)), max_steps=9000)

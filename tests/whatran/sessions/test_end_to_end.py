@@ -34,7 +34,7 @@ def visit(project):
         return TestClient(traced, headers={"X-Trace-Session": "visit"})
 
     yield client
-    del sys.modules["greeter"]
+    sys.modules.pop("greeter", None)
 
 
 def test_a_colleague_with_no_checkout_reads_the_code_that_ran(url, sessions, visit, tmp_path, monkeypatch):

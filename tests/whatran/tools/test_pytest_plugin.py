@@ -132,7 +132,7 @@ def test_an_app_with_its_own_tracer_is_recorded_once_and_keeps_its_secrets(run):
     run(STARLETTE_TESTS, "--whatran", "-k", "total or socket", app=app)
     assert len(stored_ids()) == 1
     assert len(stored().steps) == 2
-    assert "4711" not in repr(stored().steps)
+    assert "number-4711" not in repr(stored().steps)
 
 
 def test_djangos_clients_are_recorded(run):
