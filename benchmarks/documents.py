@@ -2,18 +2,27 @@
 
 import os
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from benchmarks.timing import compare, table
 
 MODULES, SERVICES_IN_A_MODULE, ROUTES = 800, 12, 20
 SESSIONS = {"short": 20, "long": 1000}
-TOKENIZER = "import tiktoken; tiktoken.get_encoding('o200k_base')"
+SHOW, DIFF = ["-m", "whatran", "show"], ["-m", "whatran", "diff"]
+PROCESSES = {
+    "load the tokenizer": ["-c", "import tiktoken; tiktoken.get_encoding('o200k_base')"],
+    "show, 20 steps": [*SHOW, "short"],
+    **{f"show --format {name}, 20 steps": [*SHOW, "short", "--format", name] for name in ("xml", "json", "html")},
+    "diff, 2 steps of 20": [*DIFF, "short@19", "short@20"],
+    "show, 1,000 steps": [*SHOW, "long"],
+    "diff, 2 steps of 1,000": [*DIFF, "long@980", "long@1000"],
+}
 SERVICE = '''
 def service_{number}(order: dict, depth: int = 0) -> int:
     """Work out one part of an order's total."""
@@ -107,22 +116,23 @@ def child_seconds() -> float:
 
 
 def main() -> None:
+    cpu_times: dict[str, list[float]] = {name: [] for name in PROCESSES}
     with tempfile.TemporaryDirectory() as folder:
         lines = write_app(Path(folder))
         environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent.parent)}
 
-        def python(*arguments: str) -> Callable[[], object]:
-            command = [sys.executable, *arguments]
-            return lambda: subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+        def python(*arguments: str) -> None:
+            subprocess.run([sys.executable, *arguments], cwd=folder, env=environment, check=True, capture_output=True)
 
-        python("-c", "import asyncio, benchmarks.documents as this; asyncio.run(this.record())")()
-        contenders = {"load the tokenizer": python("-c", TOKENIZER)}
-        for session, steps in SESSIONS.items():
-            contenders[f"show, {steps} steps"] = python("-m", "whatran", "show", session)
-        contenders["show --format json, 20 steps"] = python("-m", "whatran", "show", "short", "--format", "json")
-        contenders["diff, 2 steps"] = python("-m", "whatran", "diff", "long@980", "long@1000")
-        contenders["show, 20 steps"]()  # builds the index
-        wall, cpu = compare(contenders, rounds=5), compare(contenders, rounds=5, clock=child_seconds)
+        def timed(name: str) -> None:
+            began = child_seconds()
+            python(*PROCESSES[name])
+            cpu_times[name].append(child_seconds() - began)
+
+        python("-c", "import asyncio, benchmarks.documents as this; asyncio.run(this.record())")
+        python("-m", "whatran", "index")
+        wall = compare({name: partial(timed, name) for name in PROCESSES}, rounds=5)
+    cpu = {name: statistics.median(times) for name, times in cpu_times.items()}
     base = "load the tokenizer"
     rows = [
         (name, f"{wall[name]:.2f}", f"{wall[name] / wall[base]:.2f}", f"{cpu[name] / cpu[base]:.2f}") for name in wall

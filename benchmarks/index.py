@@ -1,8 +1,9 @@
 """How long indexing takes beside a bare `ast.parse` of the same files, what a refresh costs, and how both grow.
 
-    python -m benchmarks.index [PACKAGE_OR_FOLDER...] [--repomix PROGRAM] [--aider PYTHON] [--growth] [--rounds N]
+    python -m benchmarks.index [PACKAGE_OR_FOLDER...] [--repomix PROGRAM] [--aider PYTHON] [--rounds N]
 
-The packages are copied first, so that one of their files can be edited. Peers are timed if they are named.
+The packages are copied first, so that one of their files can be edited. Peers are timed if they are named, or for
+repomix if it is on the PATH. Growth is measured on ten copies of the first package.
 """
 
 import argparse
@@ -50,13 +51,24 @@ print(sum(os.times()[:4]), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 AN_HOUR = 3600
 
 
+def _program(name: str) -> str:
+    """A peer is run in another folder, and a mistake in its name should show before the minutes of timing."""
+    if not (found := shutil.which(name)):
+        raise argparse.ArgumentTypeError(f"there is no program {name}")
+    return os.path.abspath(found)
+
+
+PEERS = argparse.ArgumentParser(add_help=False)
+PEERS.add_argument("--repomix", type=_program, default=shutil.which("repomix"), help="the repomix program")
+PEERS.add_argument("--aider", type=_program, metavar="PYTHON", help="a Python that has aider-chat")
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter, parents=[PEERS]
+    )
     parser.add_argument("packages", nargs="*", default=["django", "sqlalchemy"])
-    parser.add_argument("--repomix", default=shutil.which("repomix"), help="the repomix program")
-    parser.add_argument("--aider", help="a Python that has aider-chat")
-    parser.add_argument("--growth", action="store_true", help="also index ten copies of the first package")
-    parser.add_argument("--rounds", type=int, default=5, help="how often to time each cold run")
+    parser.add_argument("--rounds", type=int, default=3, help="how often to time each cold run")
     options = parser.parse_args()
     columns = {}
     for package in options.packages:
@@ -65,8 +77,7 @@ def main() -> None:
             columns[f"{Path(package).name}, {lines:,} lines"] = _measure(Path(folder), options)
     rows = ([name, *(column[name] for column in columns.values())] for name in next(iter(columns.values())))
     table(f"Indexing on {os.cpu_count()} cores", ["", *columns], rows)
-    if options.growth:
-        _growth(options.packages[0])
+    _growth(options.packages[0])
 
 
 def _copy(package: str, project: Path, copies: int) -> int:

@@ -30,15 +30,21 @@ Asks = Callable[[str], dict[str, Callable[[], object]]]
 """Given a session, what to time by name."""
 
 
-async def record() -> None:
-    transport = httpx.ASGITransport(whatran.SessionTracer(realistic.build(), code=CODE[1]))
-    for session, steps in SESSIONS.items():
-        headers = {"X-Trace-Session": session, "Authorization": "Bearer benchmark", "Content-Type": "application/json"}
-        async with httpx.AsyncClient(transport=transport, base_url="http://localhost", headers=headers) as client:
-            for number in range(steps):
-                method, path, query, body = realistic.request(number)
-                (await client.request(method, f"{path}?{query.decode()}", content=body)).raise_for_status()
+async def record(app: whatran.SessionTracer, session: str, steps: int) -> None:
+    headers = {"X-Trace-Session": session, "Authorization": "Bearer benchmark", "Content-Type": "application/json"}
+    transport = httpx.ASGITransport(app)
+    async with httpx.AsyncClient(transport=transport, base_url="http://localhost", headers=headers) as client:
+        for number in range(steps):
+            method, path, query, body = realistic.request(number)
+            (await client.request(method, f"{path}?{query.decode()}", content=body)).raise_for_status()
     assert whatran.flush(60)
+
+
+def after_a_step(app: whatran.SessionTracer, session: str, asks: dict[str, Callable[[], object]]) -> dict[str, float]:
+    """The times of the questions that a live session is asked, each just after the session has changed."""
+    live = {f"{name}, after a new step": asks[name] for name in ("MCP `get_step`", "Viewer: open a session")}
+    times = compare({"recording": lambda: asyncio.run(record(app, session, 1))} | live, rounds=ROUNDS)
+    return {name: times[name] for name in live}
 
 
 def commands(session: str) -> dict[str, Callable[[], object]]:
@@ -97,9 +103,12 @@ def pages() -> Iterator[Asks]:
 def main() -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, chdir(folder):
         Path("pyproject.toml").write_text('[project]\nname = "benchmark"\n')
-        asyncio.run(record())
+        app, times = whatran.SessionTracer(realistic.build(), code=CODE[1]), []
         with tools() as mcp, pages() as viewer:
-            times = [compare(commands(name) | mcp(name) | viewer(name), rounds=ROUNDS) for name in SESSIONS]
+            for session, steps in SESSIONS.items():
+                asyncio.run(record(app, session, steps))
+                asks = commands(session) | mcp(session) | viewer(session)
+                times.append(compare(asks, rounds=ROUNDS) | after_a_step(app, session, asks))
     header = [f"{steps:,} steps, {unit}" for steps in SESSIONS.values() for unit in ("ms", "share of `show`")]
     rows = (
         [
