@@ -26,7 +26,9 @@ def isolated_environment(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("https_proxy", f"http://127.0.0.1:{closed.getsockname()[1]}")
         patch.setenv("no_proxy", "127.0.0.1,localhost")
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        cache = str(tmp_path_factory.mktemp("cache"))
+        for name in ("XDG_CACHE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+            patch.setenv(name, cache)
         yield
 
 

@@ -69,7 +69,7 @@ def test_a_download_that_hangs_is_waited_for_once(tmp_path):
         environment = os.environ | {
             "https_proxy": f"http://127.0.0.1:{silent.getsockname()[1]}",
             "TIKTOKEN_CACHE_DIR": str(tmp_path),
-            **dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(tmp_path)),
+            **dict.fromkeys(("HOME", "XDG_CACHE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), str(tmp_path)),
         }
         # The second run would never end, if it waited.
         for patience in ("0.5", "1e6"):

@@ -117,7 +117,8 @@ def test_reading_creates_nothing_and_writing_only_private_files(url, sessions, p
     assert not (project / "kept").exists()
     record(url, step(files={"a.py": "h"}), sources={"h": "text"})
     assert ids(sessions.list()) == ["s"]
-    assert {path.stat().st_mode & 0o077 for path in [project / "kept", *(project / "kept").rglob("*")]} == {0}
+    modes = {path.stat().st_mode & 0o077 for path in [project / "kept", *(project / "kept").rglob("*")]}
+    assert modes == {0} or sys.platform == "win32"  # which has no modes
 
 
 def test_a_path_may_hold_what_means_something_in_a_url(project):
