@@ -1,6 +1,6 @@
-"""A step's events, capped by kind, so that ten thousand queries can't crowd out one job."""
+"""The events of a step that has many, capped by kind, so that ten thousand queries can't crowd out one job."""
 
-from collections import deque
+from collections import Counter, deque
 from operator import attrgetter
 
 from tracer.records import Event
@@ -11,9 +11,9 @@ FIRST_KEPT, LAST_KEPT, ERRORS_KEPT = 60, 30, 30
 class Events:
     __slots__ = ("_counts", "_errors", "_first", "_last")
 
-    def __init__(self) -> None:
-        self._first: list[Event] = []
-        self._counts: dict[str, int] = {}
+    def __init__(self, first: list[Event]) -> None:
+        self._first = first
+        self._counts = dict(Counter(event.kind for event in first))
         self._last: dict[str, deque[Event]] = {}
         self._errors: dict[int, Event] = {}
 

@@ -16,7 +16,7 @@ from tracer.recorder import Recorder
 from tracer.recording import Recording, active, current
 from tracer.records import Event, Value
 from tracer.tracebacks import hide_wrapper
-from tracer.values import summarise_all, summarise_result
+from tracer.values import name_of_result, summarise_all
 
 F = TypeVar("F", bound=Function)
 
@@ -70,7 +70,7 @@ def tool(function: Any = None, /, *, name: str | None = None, **fields: object) 
 
     def end(call: Passage, result: object) -> None:
         call.event.label = "ok"
-        call.event.result = summarise_result(result, call.recording.secrets, title, in_passing=False)
+        call.event.result = call.recording.value(result, name_of_result(result, title))
 
     seam = _ToolSeam(blame=_probe.blame, kind="tool", begin=begin, end=end)
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):

@@ -84,7 +84,7 @@ class Recorder:
         if not self.settings.enabled:
             yield recording
             return
-        recording.threads.add(threading.get_ident())
+        recording.threads.append(threading.get_ident())
         outer = current.get()
         current.set(recording)
         recording.open()

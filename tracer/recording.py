@@ -13,17 +13,17 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from tracer.capture import backend, stacks, trail
-from tracer.capture.trail import Trail
-from tracer.events import Events
+from tracer.capture.trail import FUNCTIONS_WITH_VALUES, Trail
+from tracer.events import FIRST_KEPT, Events
 from tracer.failures import describe
 from tracer.records import Event, Failure, Grouping, Place, Step, Value
-from tracer.redaction import Secrets
 from tracer.values import summarise
 
 if TYPE_CHECKING:
     from tracer.recorder import Recorder
 
 current: "ContextVar[Recording | None]" = trail.current
+BODIES_HELD = 128 * 1024
 EMPTY: list[Any] = []
 """Shared, so a step's lists are replaced and never changed."""
 
@@ -48,7 +48,7 @@ if hasattr(os, "register_at_fork"):
 
 
 class Recording(Trail):
-    __slots__ = ("_events", "coroutine", "ended", "recorder", "session", "step")
+    __slots__ = ("_capped", "_events", "coroutine", "ended", "recorder", "session", "step")
 
     _reported: tuple[BaseException, ...] = ()
     _swallowed: tuple[Event, ...] = ()
@@ -67,10 +67,9 @@ class Recording(Trail):
         """What the step's own task is running, to find where it waits."""
         self.ended = False
         """The answer is complete. What runs after this is background work."""
-        self._events = None
-        if self.keeps_values:
-            self.secrets = Secrets(self.rules)
-            self._events = Events()
+        self._events: list[Event] = [] if self.keeps_values else EMPTY
+        self._capped: Events | None = None
+        """Takes over the events once there are enough for a cap to apply."""
 
     @property
     def id(self) -> str:
@@ -92,17 +91,21 @@ class Recording(Trail):
 
     def add(self, event: Event) -> None:
         """Add an event as it starts. Its result and duration may be filled in later."""
-        if self._events is not None:
-            self.tick = event.tick = self.tick + 1
-            event.at_ms = self.elapsed_ms()
+        if self.keeps_values:
             if event.place is None:
-                event.place = stacks.caller(self)
-            self._events.add(event)
+                event.place = stacks.caller(self, event.text if event.kind == "sql" else "")
+            self.tick = event.tick = self.tick + 1
+            event.at_ms = (perf_counter() - self.began) * 1e6 // 1 / 1e3
+            if len(self._events) < FIRST_KEPT:
+                self._events.append(event)
+            else:
+                self._capped = capped = self._capped or Events(self._events)
+                capped.add(event)
 
     def keep(self, event: Event) -> None:
         """Spare from the cap an event that has since failed."""
-        if self._events is not None:
-            self._events.keep(event)
+        if self._capped is not None:
+            self._capped.keep(event)
 
     def fail(self, error: BaseException, *, escaped: bool) -> None:
         """Record the step's exception, which a later one replaces."""
@@ -137,7 +140,12 @@ class Recording(Trail):
             self._reported = ()
         self.closed, self.limit = True, 0
         self.coroutine = self.task = None
-        self.recorder.writer.finish(self)
+        self.recorder.writer.finish(self, self._weight() if self.keeps_values else 1)
+
+    def _weight(self) -> int:
+        """Roughly how much memory it holds, in the writer's units."""
+        bodies = min(self.step.request_bytes + self.step.response_bytes, BODIES_HELD)
+        return 1 + 2 * len(self._events) + len(self.ran) // 4 + (sum(map(len, self.secrets.seen)) + bodies) // 4096
 
     def _describe_swallowed(self) -> tuple[Event, ...]:
         if not self.keeps_values:
@@ -164,20 +172,22 @@ class Recording(Trail):
             functions.append(handler)
             step.handler = handler.place
         if self.lists_functions:
-            ran = self.ran.copy()
-            functions += map(self.code.functions.__getitem__, ran)
-            step.ran = list(ran.values())
+            step.ran, entered = self.functions_run()
+            functions += entered
             if not (closed and self.keeps_values):
                 keep = self.keeps_values  # another tracer in the process may have turned lines on
                 step.ran = [replace(r, lines=r.lines.copy() if keep else {}, calls=r.calls.copy()) for r in step.ran]
             step.partial = list(self.partial)
-        if self._events is not None:
-            step.events, cuts = self._events.kept()
+        if self.keeps_values:
+            step.events, cuts = self._capped.kept() if self._capped else (self._events.copy(), {})
             if self.has_raised:
                 swallowed = self._swallowed if closed else self._describe_swallowed()
                 step.events = sorted([*step.events, *swallowed], key=attrgetter("tick"))
                 cuts |= {"caught exceptions": self.raised.cut} if self.raised.cut else {}
-            step.cuts = step.cuts | cuts
+            if len(step.ran) > FUNCTIONS_WITH_VALUES:
+                cuts["functions' values"] = len(step.ran) - FUNCTIONS_WITH_VALUES
+            if cuts:
+                step.cuts = step.cuts | cuts
         if self.has_located:
             functions += self.located.copy()
         step.files, step.stale = self.recorder.sources.files(functions)

@@ -14,7 +14,7 @@ from types import CodeType
 from tracer.capture.code import Function, loaded_modules
 from tracer.redaction import Rules
 
-LARGEST_FILE = 5_000_000
+LARGEST_FILE = 2_000_000
 LOADED_AT = time.time()
 LONG_BEFORE = 600
 """A file last changed this many seconds before we were imported is taken to be what the process loaded."""

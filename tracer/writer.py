@@ -18,8 +18,11 @@ from tracer.records import Step
 from tracer.settings import Settings
 from tracer.stores import Store
 
-INTERVAL = 0.1
+INTERVAL = 0.25
+TURN = 0.002
+"""Under load the thread works about this long at a time. The app waits meanwhile, since they share one interpreter."""
 MAX_QUEUE = 50_000
+"""In units of about 4 kB, of which a step with no values weighs one."""
 STEPS_AT_ONCE = 100
 """Few enough that they are still in the processor's cache when they are encoded."""
 UNFINISHED_AFTER = 2.0
@@ -50,9 +53,13 @@ class Writer:
     def _reset(self) -> None:
         self._open: dict[int, Pending] = {}
         self._due: dict[tuple[int, float], float] = {}
-        self._queue: deque[Pending] = deque()
+        self._queue: deque[tuple[Pending, int]] = deque()
+        self._queued = self._taken = 0
+        """The weight of all the steps that have joined the queue, and of those that have left it."""
         self._overflow: deque[str] = deque()
-        self._flushes: SimpleQueue[tuple[threading.Event, bool]] = SimpleQueue()
+        self._flushes: SimpleQueue[tuple[threading.Event | None, bool]] = SimpleQueue()
+        """What wakes the thread: an event to set once it has flushed, if any, and whether the process is ending."""
+        self._steps_per_turn = 16
         self._delivery = Delivery(self.store, self._settings, self._source_text)
         self._running = threading.Lock()
         self._asleep = True
@@ -63,10 +70,13 @@ class Writer:
         if self._asleep:
             self._start()
 
-    def finish(self, pending: Pending) -> None:
+    def finish(self, pending: Pending, weight: int = 1) -> None:
         self._open.pop(id(pending), None)
-        if len(self._queue) < MAX_QUEUE:
-            self._queue.append(pending)
+        if self._queued - self._taken < MAX_QUEUE:
+            self._queued += weight
+            self._queue.append((pending, weight))
+            if len(self._queue) == self._steps_per_turn:
+                self._flushes.put((None, False))
         else:
             self._overflow.append(pending.session)
         if self._asleep:
@@ -104,15 +114,18 @@ class Writer:
         _flush_at_exit()
 
     def _run(self, sender: threading.Thread) -> None:
-        busy = time.monotonic()
+        busy = sent = time.monotonic()
         while time.monotonic() - busy < IDLE_AFTER:
             flushed, exiting = None, False
+            wait = 0 if len(self._queue) >= self._steps_per_turn else sent + INTERVAL - time.monotonic()
             with suppress(Empty):
-                flushed, exiting = self._flushes.get(timeout=0 if len(self._queue) > MAX_QUEUE // 5 else INTERVAL)
+                flushed, exiting = self._flushes.get(timeout=max(0, wait))
             self._take_finished()
-            self._take_unfinished(everything=exiting)
-            if self._delivery.send(thoroughly=bool(flushed)) or self._open:
-                busy = time.monotonic()
+            if flushed or time.monotonic() >= sent + INTERVAL:
+                self._take_unfinished(everything=exiting)
+                sent = time.monotonic()
+                if self._delivery.send(thoroughly=bool(flushed)) or self._open:
+                    busy = sent
             if flushed:
                 flushed.set()
         self._delivery.stop()
@@ -123,16 +136,20 @@ class Writer:
             self._start()
 
     def _take_finished(self) -> None:
-        waiting = len(self._queue)
+        waiting, began = len(self._queue), time.thread_time()
         for start in range(0, waiting, STEPS_AT_ONCE):
             self._delivery.add(self._make_steps(min(STEPS_AT_ONCE, waiting - start)))
-        for session, count in Counter(self._overflow.popleft() for _ in range(len(self._overflow))).items():
-            self._drop(session, count, "they come faster than they can be written")
+        if waiting and (spent := time.thread_time() - began):  # some systems' clocks are too coarse to tell
+            self._steps_per_turn = min(max(1, round(waiting * TURN / spent)), 2 * self._steps_per_turn)
+        if self._overflow:
+            for session, count in Counter(self._overflow.popleft() for _ in range(len(self._overflow))).items():
+                self._drop(session, count, "they come faster than they can be written")
 
     def _make_steps(self, count: int) -> list[Step]:
         take, steps = self._queue.popleft, []
         for _ in range(count):
-            pending = take()
+            pending, weight = take()
+            self._taken += weight
             try:
                 steps.append(pending.to_step())
             except Exception as error:

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import whatran
-from tests.driving import client_of, free_port, stored, under_uvicorn, visit
+from tests.driving import client_of, exchange, free_port, http_scope, stored, under_uvicorn, visit
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -161,3 +161,13 @@ def test_a_module_that_hides_one_of_our_packages_is_named(project):
         [sys.executable, "-c", "import whatran; whatran.SessionTracer"], capture_output=True, text=True
     )
     assert f"{project / 'tracer.py'} hides" in done.stderr and "Rename it" in done.stderr
+
+
+def test_a_request_with_hundreds_of_headers_is_stored_with_its_first_ones():
+    async def app(scope, receive, send):
+        pass
+
+    headers = {f"x-{number}": "value" for number in range(300)}
+    asyncio.run(exchange(whatran.SessionTracer(app), http_scope(headers=headers)))
+    [step] = stored().steps
+    assert list(step.request.headers) == list(headers)[:200] and step.cuts == {"items of large values": 100}

@@ -46,6 +46,17 @@ def test_steps_from_many_threads_are_all_stored(sessions):
     assert len(sessions.load().steps) == 4000
 
 
+def test_heavy_steps_fill_the_queue_sooner(sessions):
+    recorder, blocking = writer(sessions.store), Blocking()
+    recorder.finish(blocking)
+    assert blocking.reached.wait(60)
+    for _ in range(6):
+        recorder.finish(Pending(step()), writer_module.MAX_QUEUE // 4)
+    blocking.released.set()
+    assert not recorder.flush(60)
+    assert (len(sessions.load().steps), sessions.load().losses) == (5, Losses(dropped=2))
+
+
 def test_past_the_queues_bound_steps_are_counted_and_one_flush_says_so(sessions, monkeypatch, caplog):
     monkeypatch.setattr(writer_module, "MAX_QUEUE", 10)
     recorder, blocking = writer(sessions.store), Blocking()

@@ -25,6 +25,7 @@ SHORTEST_CREDENTIAL = 8
 """A shorter one counts only where it is the whole id."""
 NEEDS_A_CLOSER_LOOK = FORWARDING | {b"baggage"}
 TICKETS_REMEMBERED = 1024
+LONGEST_ID = 4000
 
 logger = logging.getLogger("whatran")
 
@@ -164,6 +165,8 @@ def _callable(setting: object) -> Callable[[Scope], object] | None:
 def _as_id(raw: bytes) -> str:
     """Bytes that are not UTF-8 get a hash too, so that they never spell the same id as a text that is."""
     text = raw.decode(errors="backslashreplace")
+    if len(text) > LONGEST_ID:
+        return f"hashed-{_digest(raw, size=16)}"
     return text if text.encode() == raw else f"{text}-{_digest(raw)}"
 
 

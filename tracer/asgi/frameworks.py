@@ -7,9 +7,10 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
-from wrapt import register_post_import_hook, wrap_function_wrapper
+from wrapt import wrap_function_wrapper
 
 from tracer.asgi.request import Request
+from tracer.imports import when_imported
 from tracer.recording import current
 from tracer.tracebacks import hide_wrapper
 
@@ -63,7 +64,7 @@ LISTENERS: dict[str, Listener] = {
 def install() -> None:
     for target, listener in LISTENERS.items():
         module, _, name = target.partition(":")
-        register_post_import_hook(partial(_listen, name, listener), module)
+        when_imported(module, partial(_listen, name, listener))
 
 
 def _listen(name: str, listener: Listener, module: Any) -> None:
@@ -80,8 +81,5 @@ def _listen(name: str, listener: Listener, module: Any) -> None:
                 logger.debug("whatran could not follow %s", name, exc_info=True)
         return result
 
-    try:
-        wrap_function_wrapper(module, name, wrapper)
-    except Exception:
-        # Another version of the framework. The general rules for handlers and exceptions still apply.
-        logger.debug("whatran found no %s in %s", name, module.__name__, exc_info=True)
+    # If this version of the framework has no such function, the general rules for handlers and exceptions still apply.
+    wrap_function_wrapper(module, name, wrapper)

@@ -202,18 +202,20 @@ class Request(Routing):
         if self.template is not None:
             step.route = whole_route(step.path, self.template, self.parameters)
         query = self._query.decode(errors="backslashreplace") if self._query else ""
-        path, query_shown = self.rules.url(step.path, query, self.parameters)
         if self._exchange is None and step.failure is None and step.background_failure is None:
+            path, query_shown = self.rules.url(step.path, query, self.parameters)
             if path is not step.path:
                 step = replace(step, path=path, route=step.route and self.rules.text(step.route))
             step.query = query_shown
             return step
-        for name, value in self.parameters.items():
-            self.secrets.learn(name, value)
-        secret_routes = self.recorder.secret_routes
-        if path is not step.path and step.route:
-            secret_routes.note(step.route, self.secrets)
-        step = replace(step, path=path, query=query)
+        step, secret_routes = replace(step), self.recorder.secret_routes
+        step.query = query
+        if not self.rules.names.plain.issuperset(self.parameters):
+            for name, value in self.parameters.items():
+                self.secrets.learn(name, value)
+            path, step.path = step.path, self.rules.url(step.path, "", self.parameters)[0]
+            if path != step.path and step.route:
+                secret_routes.note(step.route, self.secrets)
         if self._exchange is not None:
             step.request, step.response = self._exchange.payloads()
             if secret_routes:

@@ -8,14 +8,13 @@ from functools import cache, wraps
 from types import ModuleType
 from typing import Any
 
-from wrapt import register_post_import_hook
-
+from tracer.imports import when_imported
 from tracer.writer import flush_all
 
 
 @cache
 def install() -> None:
-    register_post_import_hook(_follow_uvicorn, "uvicorn.server")
+    when_imported("uvicorn.server", _follow_uvicorn)
 
 
 def _follow_uvicorn(module: ModuleType) -> None:

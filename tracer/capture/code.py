@@ -1,12 +1,14 @@
 """Which code objects are the app's, and the place that each is recorded under. Nothing here touches the disk
 once it is built, because it runs inside requests."""
 
+import dis
 import inspect
 import os
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import dropwhile, islice
 from pathlib import Path, PurePath
 from types import CodeType, ModuleType
 from typing import Any
@@ -20,18 +22,31 @@ OUR_FOLDERS = tuple(
 )
 FILES_REMEMBERED = 50_000
 """Code that is generated may have a new file name each time."""
+NO_OPENING = (0, -1)
 ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 class Function:
     """One code object of the app's, with what capture would otherwise work out on every call."""
 
-    __slots__ = ("code", "file", "is_async", "parameters", "place", "version")
+    __slots__ = (
+        "code",
+        "file",
+        "is_async",
+        "line",
+        "opening",
+        "opening_offset",
+        "parameters",
+        "place",
+        "qualname",
+        "version",
+    )
 
     def __init__(self, code: CodeType, file: str) -> None:
         self.code = code
         self.file = file
-        self.place = Place(file, code.co_qualname, code.co_firstlineno, code.co_firstlineno)
+        self.qualname, self.line = code.co_qualname, code.co_firstlineno
+        self.place = Place(file, self.qualname, self.line, self.line)
         self.is_async = bool(code.co_flags & ASYNC)
         self.version: tuple[str, bool] | None = None
         """The hash of its file's text and whether that matches it, once the writer thread has looked."""
@@ -40,6 +55,17 @@ class Function:
         has_values = code.co_flags & inspect.CO_OPTIMIZED and (code.co_name[0] != "<" or code.co_name == "<lambda>")
         self.parameters = code.co_varnames[:count] if has_values else None
         """None for a module body, class body or comprehension."""
+        self.opening, self.opening_offset = _opening(code) if sys.version_info >= (3, 12) else NO_OPENING
+        """The line that each call begins with, where the backend can be spared from reporting it. Else 0."""
+
+
+def _opening(code: CodeType) -> tuple[int, int]:
+    """The line and offset of the first instruction, unless a loop comes back to it."""
+    instructions = dropwhile(lambda instruction: instruction.opname != "RESUME", dis.get_instructions(code))
+    for first in islice(instructions, 1, 2):
+        if first.positions and first.positions.lineno and not first.is_jump_target:
+            return first.positions.lineno, first.offset
+    return NO_OPENING
 
 
 class AppCode:

@@ -14,12 +14,16 @@ from tracer.capture import silence
 from tracer.capture.code import ASYNC, AppCode, Function
 from tracer.capture.faults import broke
 from tracer.capture.owner import open_trail
-from tracer.capture.trail import Trail, current
+from tracer.capture.trail import CALLS_KEPT, Trail, current
 
 assert sys.version_info >= (3, 12)
 
 open_trails, silenced = silence.open_trails, silence.silenced
 EVENTS = sys.monitoring.events
+IN_APP_CODE, EVERYWHERE = EVENTS.PY_START, EVENTS.EXCEPTION_HANDLED | EVENTS.PY_UNWIND
+if sys.version_info >= (3, 15):  # exceptions can be watched in some code alone
+    IN_APP_CODE, EVERYWHERE = IN_APP_CODE | EVERYWHERE, 0
+IS_PER_THREAD = False
 NO_TOOL = "No code was captured, because other tools hold the ids of sys.monitoring."
 
 _watched: weakref.WeakKeyDictionary[AppCode, int] = weakref.WeakKeyDictionary()
@@ -32,7 +36,7 @@ _get, _frame = current.get, sys._getframe
 def watch(code: AppCode, *, lines: bool) -> None:
     """From now on, report this code to the step that runs it."""
     global _tool
-    _watched[code] = EVENTS.PY_START | (EVENTS.LINE | EVENTS.PY_RETURN if lines else 0)
+    _watched[code] = IN_APP_CODE | (EVENTS.LINE | EVENTS.PY_RETURN if lines else 0)
     # Ids 3 and 4 are nobody's; 5 is meant for optimisers and 2 for profilers.
     free = [tool for tool in (3, 4, 5, 2) if sys.monitoring.get_tool(tool) is None]
     if _tool >= 0:
@@ -45,7 +49,7 @@ def watch(code: AppCode, *, lines: bool) -> None:
         for event, callback in CALLBACKS.items():
             sys.monitoring.register_callback(_tool, event, callback)
         sys.monitoring.register_callback(finder, EVENTS.PY_START, _discover)
-        sys.monitoring.set_events(_tool, EVENTS.EXCEPTION_HANDLED | EVENTS.PY_UNWIND)
+        sys.monitoring.set_events(_tool, EVERYWHERE)
         sys.monitoring.set_events(finder, EVENTS.PY_START)
         atexit.register(_stop, finder)
 
@@ -98,13 +102,19 @@ def _discover(code: CodeType, offset: int) -> object:
 
 def _started(code: CodeType, _offset: int, depth: int = 1) -> object:
     trail = _get()
-    calm = trail is not None and trail.tick < trail.limit
-    if calm or (trail := _awake_trail()) is not None:
-        try:
-            if trail.enter(code, _frame(depth)) and silenced and id(code) in silenced:
-                silence.rearm()
-        except Exception as fault:
-            broke(trail, fault)
+    if calm := trail is not None and trail.tick < trail.limit:
+        ran = trail.ran.get(id(code))
+        if ran is not None and ran.count >= CALLS_KEPT:
+            ran.count += 1
+            ran.last_tick = trail.tick = trail.tick + 1
+            return None
+    elif (trail := _awake_trail()) is None:
+        return silence.hit(_tool, None, code, silence.START)
+    try:
+        if trail.enter(code, _frame(depth)) and silenced and id(code) in silenced:
+            silence.rearm()
+    except Exception as fault:
+        broke(trail, fault)
     return None if calm else silence.hit(_tool, trail, code, silence.START)
 
 
@@ -112,10 +122,15 @@ def _line(code: CodeType, number: int) -> object:
     trail = _get()
     if trail is not None and trail.tick < trail.limit:
         try:
-            trail.ran[id(code)].lines[number] = trail.tick = trail.tick + 1
-            return None
+            ran = trail.ran[id(code)]
         except KeyError:
             pass
+        else:
+            # Each call implies its opening line, which is about half of all the lines that run.
+            if ran.last_tick == trail.tick and trail.functions[id(code)].opening_offset == _frame(1).f_lasti:
+                return sys.monitoring.DISABLE
+            ran.lines[number] = trail.tick = trail.tick + 1
+            return None
     if (trail := _awake_trail()) is not None:
         try:
             trail.line(code, _frame(1), number)
@@ -126,12 +141,11 @@ def _line(code: CodeType, number: int) -> object:
 
 def _returned(code: CodeType, _offset: int, result: object) -> object:
     trail = _get()
-    calm = trail is not None and trail.tick < trail.limit
-    if calm or (trail := _awake_trail()) is not None:
+    if (calm := trail is not None and trail.tick < trail.limit) or (trail := _awake_trail()) is not None:
         trail.tick += 1
-        if call := trail.open_calls.pop(id(_frame(1)), None):
+        if code.co_name in trail.open_names:
             try:
-                trail.returned(call, code, result)
+                trail.returned(_frame(1), code, result)
             except Exception as fault:
                 broke(trail, fault)
     return None if calm else silence.hit(_tool, trail, code, silence.RETURN)
@@ -143,7 +157,7 @@ def _resumed(_code: CodeType, _offset: int) -> None:
 
 
 def _handled(code: CodeType, _offset: int, error: BaseException) -> None:
-    if id(code) in _instrumented and (trail := open_trail()) and (function := trail.code.functions.get(id(code))):
+    if id(code) in _instrumented and (trail := open_trail()) and (function := trail.functions.get(id(code))):
         try:
             _reached(trail, function, error)
         except Exception as fault:
@@ -151,7 +165,7 @@ def _handled(code: CodeType, _offset: int, error: BaseException) -> None:
 
 
 def _unwound(code: CodeType, _offset: int, error: BaseException) -> None:
-    if id(code) in _instrumented and (trail := open_trail()) and (function := trail.code.functions.get(id(code))):
+    if id(code) in _instrumented and (trail := open_trail()) and (function := trail.functions.get(id(code))):
         try:
             _reached(trail, function, error)
             trail.unwound(function, _frame(1), error)

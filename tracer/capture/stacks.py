@@ -6,26 +6,42 @@ from collections.abc import Iterator
 from itertools import takewhile
 from types import AsyncGeneratorType, CoroutineType, FrameType, GeneratorType
 
-from tracer.capture.trail import Trail
+from tracer.capture.trail import QUIET_TICKS, Trail
 from tracer.records import Frame, Place
 
 LIBRARY_FRAMES_KEPT = 4
 FRAMES_KEPT = 40
+STATEMENTS_REMEMBERED = 500
+
+_depths: dict[str, int] = {}
+"""How far up the stack each statement's caller last was. An ORM's frames are many, and each is costly to look at."""
 
 
-def caller(trail: Trail) -> Place | None:
+def caller(trail: Trail, statement: str = "") -> Place | None:
     """The innermost line of the app's on this stack, or on that of a greenlet which this one works for."""
-    functions = trail.code.functions
-    frame: FrameType | None = sys._getframe(2)
+    if depth := _depths.get(statement):
+        try:
+            guess = sys._getframe(depth)
+            ran = trail.ran[id(guess.f_code)]
+            # Nothing has run since this line began, so no function of the app's can be further in.
+            if ran.lines[line := guess.f_lineno] == trail.tick < QUIET_TICKS:
+                return Place(ran.file, ran.qualname, ran.first_line, line)
+        except (KeyError, ValueError):
+            pass
+    functions = trail.functions
+    frame: FrameType | None = sys._getframe(depth := 2)
     greenlet = None
     while True:
         while frame is not None:
-            if (function := functions.get(id(frame.f_code))) is not None:
-                if id(function.code) not in trail.ran:
+            if id(frame.f_code) in functions:
+                if (found := trail.ran.get(id(frame.f_code))) is None:
                     return None  # such as the `main` that started the server
-                place = function.place
-                return Place(place.file, place.qualname, place.first_line, frame.f_lineno)
-            frame = frame.f_back
+                if statement and greenlet is None:
+                    if len(_depths) >= STATEMENTS_REMEMBERED:
+                        _depths.clear()
+                    _depths[statement] = depth
+                return Place(found.file, found.qualname, found.first_line, frame.f_lineno)
+            frame, depth = frame.f_back, depth + 1
         if greenlet is None and (running := getattr(sys.modules.get("greenlet"), "getcurrent", None)):
             greenlet = running()
         if greenlet is None or (greenlet := greenlet.parent) is None:

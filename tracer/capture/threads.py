@@ -6,14 +6,16 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial, wraps
+from threading import get_ident
 from types import CodeType, MethodType, ModuleType
 from typing import Any
 
-from wrapt import register_post_import_hook
+from wrapt import wrap_function_wrapper
 
 from tracer.capture import backend
 from tracer.capture.trail import Trail, current
 from tracer.capture.unwrap import layers
+from tracer.imports import when_imported
 from tracer.tracebacks import hide_wrapper
 
 TAKES_JOBS = frozenset({"get", "get_nowait", "pop", "popleft", "recv", "accept"})
@@ -41,42 +43,37 @@ def install() -> None:
     ThreadPoolExecutor.submit = submit_for_step  # type: ignore[method-assign,assignment]
     threading.Thread.start = start_for_step  # type: ignore[method-assign,assignment]
     for pool in ("anyio.to_thread", "trio"):
-        register_post_import_hook(_follow_pool, pool)
+        when_imported(pool, _follow_pool)
 
 
 def run_for(trail: Trail, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Run a job on this thread as part of a step."""
-    thread = threading.get_ident()
-    token = current.set(trail)
-    trail.threads.add(thread)
-    backend.attach(trail)
+    token = current.get() is not trail and current.set(trail)
+    trail.threads.append(thread := get_ident())
+    if backend.IS_PER_THREAD or trail.asleep:
+        backend.attach(trail)
     try:
         return job(*args, **kwargs)
     except BaseException as error:
         hide_wrapper(error)
         raise
     finally:
-        backend.detach(trail)
-        trail.threads.discard(thread)
-        current.reset(token)
+        if backend.IS_PER_THREAD:
+            backend.detach(trail)
+        trail.threads.remove(thread)
+        if token:
+            current.reset(token)
 
 
 def _follow_pool(module: ModuleType) -> None:
     """These pools carry the context by themselves, but we still need to know which thread has the job."""
-    owner = getattr(module, "to_thread", module)
-    run_sync = owner.run_sync
+    wrap_function_wrapper(getattr(module, "to_thread", module), "run_sync", _run_sync_for_step)
 
-    @wraps(run_sync)
-    async def run_sync_for_step(*args: Any, **kwargs: Any) -> Any:
-        if args and (trail := current.get()) is not None and not trail.closed:
-            args = (partial(run_for, trail, args[0]), *args[1:])
-        try:
-            return await run_sync(*args, **kwargs)
-        except BaseException as error:
-            hide_wrapper(error)
-            raise
 
-    vars(owner)["run_sync"] = run_sync_for_step
+def _run_sync_for_step(run_sync: Any, _instance: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if args and (trail := current.get()) is not None and not trail.closed:
+        return run_sync(run_for, trail, *args, **kwargs)
+    return run_sync(*args, **kwargs)
 
 
 def _run_once(trail: Trail, own_run: Callable[[], object] | None, thread: threading.Thread) -> None:

@@ -12,7 +12,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from tracer.capture.code import ASYNC, FILES_REMEMBERED, AppCode
@@ -20,6 +20,7 @@ from tracer.capture.faults import broke
 from tracer.capture.owner import open_trail
 from tracer.capture.trail import Trail, current
 
+IS_PER_THREAD = True
 NO_LINES = "Lines and caught exceptions were not captured, because coverage or a debugger holds sys.settrace."
 NO_HOOK = "No code was captured, because other tools hold both sys.settrace and sys.setprofile."
 DISPLACED = "Another tool or a RecursionError stopped tracing during this step, so some code may be missing."
@@ -89,9 +90,9 @@ begin, end = attach, detach
 
 def _called(frame: FrameType, _event: str, _arg: object) -> Callable[..., Any] | None:
     if frame.f_code.co_filename in _foreign:
+        frame.f_trace_lines = False  # or the interpreter looks for someone to tell of each line
         return None
-    trail = _entered(frame)
-    if trail is None:
+    if (trail := _entered(frame)) is None:
         return None
     frame.f_trace_lines = trail.keeps_values
     if frame.f_code.co_freevars:
@@ -102,8 +103,10 @@ def _called(frame: FrameType, _event: str, _arg: object) -> Callable[..., Any] |
 def _entered(frame: FrameType) -> Trail | None:
     """Note a call or a resumption, and return the step if this is its app's code."""
     code = frame.f_code
-    trail = open_trail()
-    if trail is None or trail.code.function(code) is None:
+    trail: Trail | None = _get()
+    if trail is None or trail.closed:
+        trail = open_trail()
+    if trail is None or not (id(code) in trail.functions or trail.code.function(code)):
         if not any((app := ref()) and app.owns(code.co_filename) for ref in _watched.keyrefs()):
             if len(_foreign) >= FILES_REMEMBERED:
                 _foreign.clear()
@@ -118,21 +121,23 @@ def _entered(frame: FrameType) -> Trail | None:
 
 
 def _inside(frame: FrameType, event: str, arg: Any) -> Callable[..., Any]:
-    trail = _get()
-    if event == "line" and trail is not None and not trail.closed and (ran := trail.ran.get(id(frame.f_code))):
+    if ((trail := _get()) is None or trail.closed) and (trail := open_trail()) is None:
+        return _inside
+    code = frame.f_code
+    if event == "line" and (ran := trail.ran.get(id(code))):
         trail.tick = ran.lines[frame.f_lineno] = trail.tick + 1
-    elif (trail := open_trail()) is not None:
-        try:
-            if event == "line":
-                trail.line(frame.f_code, frame, frame.f_lineno)
-            elif event == "return":
-                _left(trail, frame, arg)
-            elif function := trail.code.function(frame.f_code):
-                trail.raised.reached(arg[1], function, frame.f_lineno, trail.tick)
-        except Exception as fault:
-            broke(trail, fault)
-        if frame.f_code.co_freevars or frame.f_code.co_cellvars:
-            frame.f_locals  # noqa: B018
+        return _inside
+    try:
+        if event == "return":
+            _left(trail, frame, code, arg)
+        elif event == "line":
+            trail.line(code, frame, frame.f_lineno)
+        elif function := trail.code.function(code):
+            trail.raised.reached(arg[1], function, frame.f_lineno, trail.tick)
+    except Exception as fault:
+        broke(trail, fault)
+    if code.co_freevars or code.co_cellvars:
+        frame.f_locals  # noqa: B018
     return _inside
 
 
@@ -143,18 +148,19 @@ def _profiled(frame: FrameType, event: str, arg: object) -> None:
         _entered(frame)
     elif event == "return" and (trail := open_trail()) is not None:
         try:
-            _left(trail, frame, arg)
+            _left(trail, frame, frame.f_code, arg)
         except Exception as fault:
             broke(trail, fault)
     if frame.f_code.co_freevars or frame.f_code.co_cellvars:
         frame.f_locals  # noqa: B018
 
 
-def _left(trail: Trail, frame: FrameType, result: object) -> None:
+def _left(trail: Trail, frame: FrameType, code: CodeType, result: object) -> None:
     """The one event for a return, a yield and an exception: the last instruction tells them apart."""
-    instruction = frame.f_code.co_code[frame.f_lasti]
+    instruction = code.co_code[frame.f_lasti]
     if instruction == RETURN_VALUE:
-        if call := trail.open_calls.pop(id(frame), None):
-            trail.returned(call, frame.f_code, result)
-    elif instruction != YIELD_VALUE and (function := trail.code.function(frame.f_code)):
+        trail.tick += 1
+        if code.co_name in trail.open_names:
+            trail.returned(frame, code, result)
+    elif instruction != YIELD_VALUE and (function := trail.code.function(code)):
         trail.unwound(function, frame, trail.raised.last_in(function))

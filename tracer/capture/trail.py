@@ -12,9 +12,12 @@ from tracer.capture.code import OUR_FOLDERS, AppCode, Function
 from tracer.capture.raised import Raised
 from tracer.records import Call, Detail, Place, Ran
 from tracer.redaction import Rules, Secrets
+from tracer.redaction.data import HIGH, LOW
 from tracer.values import summarise_arguments, summarise_result
 
+NO_NAMES: list[str] = []
 CALLS_KEPT = 2
+FUNCTIONS_WITH_VALUES = 2000
 QUIET_TICKS = 2000
 """A step with fewer ticks than this has no hot loop, so capture doesn't look for one."""
 
@@ -25,8 +28,8 @@ current: ContextVar[Any] = ContextVar("whatran", default=None)
 class Trail:
     # What every step sets is in slots, which are fastest. The rest has its default on the class, and costs nothing.
     __slots__ = (
-        *("__dict__", "began", "closed", "code", "handler", "keeps_values", "limit", "lists_functions", "open_calls"),
-        *("ran", "rules", "seeking", "task", "tick"),
+        *("__dict__", "_secrets", "began", "closed", "code", "functions", "handler", "keeps_values", "limit"),
+        *("lists_functions", "open_calls", "open_names", "ran", "rules", "seeking", "task", "threads", "tick"),
     )
 
     asleep = False
@@ -37,9 +40,11 @@ class Trail:
 
     def __init__(self, code: AppCode, rules: Rules, detail: Detail) -> None:
         self.code = code
+        self.functions = code.functions
         self.rules = rules
         self.lists_functions = detail != "requests"
         self.keeps_values = detail == "full"
+        self._secrets: Any = Secrets(rules) if self.keeps_values else None
         self.began = perf_counter()
         self.closed = False
         self.tick = 0
@@ -54,20 +59,22 @@ class Trail:
         """By the id of the code object."""
         self.open_calls: dict[int, Call] = {}
         """By the id of the frame."""
+        self.open_names: list[str] = [] if self.keeps_values else NO_NAMES
+        """Their functions' names, which rule out most returns without a look at the frame."""
+        self.threads: list[int] = []
+        """The other threads that are working for this step now."""
 
-    @cached_property
+    @property
     def secrets(self) -> Secrets:
-        return Secrets(self.rules)
+        """Most steps with no values never need them."""
+        secrets: Secrets = self._secrets or Secrets(self.rules)
+        self._secrets = secrets
+        return secrets
 
     @cached_property
     def raised(self) -> Raised:
         self.has_raised = True
         return Raised()
-
-    @cached_property
-    def threads(self) -> set[int]:
-        """The other threads that are working for this step now."""
-        return set()
 
     @cached_property
     def hits(self) -> Counter[tuple[int, int]]:
@@ -83,52 +90,68 @@ class Trail:
     def enter(self, code: CodeType, frame: FrameType) -> bool:
         """A function was called. Returns whether this was the first time."""
         self.tick = tick = self.tick + 1
-        ran = self.ran.get(key := id(code))
-        if ran is not None:
+        if (ran := self.ran.get(key := id(code))) is not None:
             ran.count += 1
             ran.last_tick = tick
-            if self.keeps_values and len(ran.calls) < CALLS_KEPT:
-                self._open_call(ran, self.code.functions[key], frame)
+            if 0 < len(ran.calls) < CALLS_KEPT:
+                self._open_call(ran, self.functions[key].parameters, frame, code)
             return False
         if not (self.lists_functions or self.seeking):
             return False
-        if (function := self.code.functions.get(key) or self.code.function(code)) is None:
+        if (function := self.functions.get(key) or self.code.function(code)) is None:
             return False
         if function.is_async and (loop := asyncio._get_running_loop()):
             self.task = asyncio.current_task(loop)
         if self.seeking:
             self.consider(function, frame)
-        if self.lists_functions or self.seeking:
-            place = function.place
-            ran = self.ran.setdefault(key, Ran(place.file, place.qualname, place.line, tick, tick, 1, {}, []))
-            if self.keeps_values:
-                self._open_call(ran, function, frame)
+            if not (self.lists_functions or self.seeking):
+                return True
+        lines = {function.opening: tick} if function.opening and self.keeps_values else {}
+        ran = self.ran.setdefault(key, Ran(function.file, function.qualname, function.line, tick, tick, 1, lines, []))
+        if self.keeps_values and len(self.ran) <= FUNCTIONS_WITH_VALUES:
+            self._open_call(ran, function.parameters, frame, code)
         return True
 
     def line(self, code: CodeType, frame: FrameType, number: int) -> None:
         """A line is about to run. A generator may get here without having been entered in this step."""
-        if id(code) in self.ran or (self.lists_functions and self.enter(code, frame)):
-            self.tick = self.ran[id(code)].lines[number] = self.tick + 1
+        if id(code) not in self.ran:
+            if not (self.lists_functions and self.enter(code, frame)):
+                return
+            self.ran[id(code)].lines.clear()  # its opening line ran before the step began
+        self.tick = self.ran[id(code)].lines[number] = self.tick + 1
 
-    def returned(self, call: Call, code: CodeType, result: object) -> None:
-        """A call that was taken from `open_calls` has returned."""
-        self.tick = call.ended = self.tick + 1
-        if result is not None:
-            call.result = summarise_result(result, self.secrets, code.co_name)
+    def returned(self, frame: FrameType, code: CodeType, result: object) -> None:
+        """A function has returned."""
+        if (call := self.open_calls.pop(id(frame), None)) is not None:
+            self.open_names.remove(code.co_name)
+            call.ended = self.tick
+            if type(result) is int and LOW < result < HIGH:
+                call.result = result
+            elif result is not None:
+                call.result = summarise_result(result, self._secrets, code.co_name)
 
     def unwound(self, function: Function, frame: FrameType, error: BaseException | None) -> None:
         """An exception left a function. `error` is None where the backend can't tell which."""
         self.tick += 1
-        call = self.open_calls.pop(id(frame), None)
         is_error = error is None or self.raised.left(error, function, is_handler=function is self.handler)
-        if call is None and is_error and self.keeps_values and (ran := self.ran.get(id(function.code))):
+        ran = self.ran.get(id(function.code))
+        if is_error and self.keeps_values and ran and id(frame) not in self.open_calls:
             # A later call, whose arguments were not kept. They may have been assigned to since.
             del ran.calls[CALLS_KEPT:]
-            self._open_call(ran, function, frame)
-            call = self.open_calls.pop(id(frame), None)
-        if call is not None:
-            call.ended = self.tick
+            self._open_call(ran, function.parameters, frame, function.code)
+        if (call := self.open_calls.get(id(frame))) is not None:
+            self.returned(frame, function.code, None)
             call.raised = "an exception" if error is None else type(error).__name__
+
+    def functions_run(self) -> tuple[list[Ran], list[Function]]:
+        """What has run. A backend may leave out a function's opening line, so that is filled in from its calls."""
+        ran = self.ran.copy()
+        functions = []
+        for key, each in ran.items():
+            functions.append(function := self.functions[key])
+            if each.count > 1 and function.opening and each.lines.get(function.opening, 0) < each.last_tick:
+                each.lines[function.opening] = each.last_tick
+        return list(ran.values()), functions
 
     def consider(self, function: Function, frame: FrameType) -> None:
         """Called while `seeking`; a subclass that sets it looks for its handler here."""
@@ -147,10 +170,10 @@ class Trail:
         if gap not in self.partial:
             self.partial += (gap,)
 
-    def _open_call(self, ran: Ran, function: Function, frame: FrameType) -> None:
-        if (names := function.parameters) is not None:
-            arguments = frame.f_locals.copy()
-            if len(arguments) != len(names):  # it has free variables, or has run for a while
-                arguments = {name: arguments[name] for name in names if name in arguments}
-            self.open_calls[id(frame)] = call = Call(self.tick, summarise_arguments(arguments, self.secrets))
+    def _open_call(self, ran: Ran, names: tuple[str, ...] | None, frame: FrameType, code: CodeType) -> None:
+        if names is not None:
+            self.open_calls[id(frame)] = call = Call(
+                self.tick, summarise_arguments(names, frame.f_locals, self._secrets)
+            )
+            self.open_names.append(code.co_name)
             ran.calls.append(call)

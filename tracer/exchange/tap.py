@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import starmap
 from typing import Protocol
 
+from msgspec import Struct
 from starlette.types import Message, Scope
 
 from tracer.exchange.bodies import HEAD, body_value, format_of, media_type, message_value
@@ -21,13 +22,13 @@ class Recording(Protocol):
     def add(self, event: Event) -> None: ...
 
 
-class Side:
+class Side(Struct, gc=False):
     """What passes in one direction."""
 
-    headers: Headers = []
-    head = b""
-    size = 0
-    is_open = False
+    headers: Headers
+    head: bytes = b""
+    size: int = 0
+    is_open: bool = False
     form: Multipart | None = None
 
     def take(self, message: Message) -> None:
@@ -35,10 +36,12 @@ class Side:
         if not (chunk := message.get("body")):
             return
         before, head = self.size, self.head
-        if before < HEAD:
+        self.size = size = before + len(chunk)
+        if size <= HEAD:
+            self.head = head + chunk
+            return
+        if before <= HEAD:
             self.head = head + chunk[: HEAD - before]
-        self.size += len(chunk)
-        if before <= HEAD < self.size:
             # It won't all be held, so a form has to be read from here on.
             self.form = self._read_form(head)
         if self.form:
@@ -68,13 +71,13 @@ class Side:
 
 
 class Exchange:
-    _response: Side | None = None
-    _stream: EventStream | None = None
+    __slots__ = ("_recording", "_request", "_response", "_stream")
 
     def __init__(self, recording: Recording, scope: Scope) -> None:
         self._recording = recording
-        self._request = Side()
-        self._request.headers = _copied(scope.get("headers"))
+        self._request = Side(_copied(scope.get("headers")))
+        self._response: Side | None = None
+        self._stream: EventStream | None = None
 
     def received(self, message: Message) -> None:
         kind = message.get("type")
@@ -94,8 +97,7 @@ class Exchange:
                     for event in self._stream.feed(message.get("body", b"")):
                         self._recording.add(event)
         elif kind in ("http.response.start", "websocket.accept", "websocket.http.response.start"):
-            self._response = Side()
-            self._response.headers = _copied(message.get("headers"))
+            self._response = Side(_copied(message.get("headers")))
         elif kind == "websocket.send":
             self._message("sent", message)
 
@@ -118,7 +120,7 @@ class Exchange:
 
 def _copied(headers: Iterable[tuple[bytes, bytes]] | None) -> Headers:
     """Outer layers change the list in place. Any other iterable may be readable only once, and that is the server's."""
-    return list(headers) if isinstance(headers, (list, tuple)) else []
+    return list(headers) if type(headers) is list or isinstance(headers, list | tuple) else []
 
 
 @lru_cache(maxsize=256)

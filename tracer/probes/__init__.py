@@ -6,9 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from types import ModuleType
 
-from wrapt import register_post_import_hook
-
 from tracer import plugins
+from tracer.imports import when_imported
 from tracer.probes.probe import Probe
 
 __all__ = ["Probe", "install"]
@@ -64,4 +63,4 @@ def install() -> None:
 
 def _watch(module: str, name: str, load: Callable[[], Attach]) -> None:
     probe = _probes.setdefault(name, Probe(name))
-    register_post_import_hook(lambda imported: probe.attach(lambda: load()(probe, imported)), module)
+    when_imported(module, lambda imported: probe.attach(lambda: load()(probe, imported)))

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct
 
-from tracer.recording import Recording, active, current
+from tracer.recording import Recording, current
 from tracer.records import Event
 from tracer.tracebacks import is_interruption
 
@@ -55,11 +55,10 @@ class Seam(Struct, kw_only=True):
     on: bool = True
 
     def enter(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Passage | None:
-        outer = _innermost.get()
-        if outer is not None and self.kind in outer.covers and outer.token and outer.recording is current.get():
+        outer, recording = _innermost.get(), current.get()
+        if outer is not None and self.kind in outer.covers and outer.token and outer.recording is recording:
             return None
-        recording = active()
-        if recording is None or not self.on:
+        if recording is None or recording.closed or not (recording.keeps_values and self.on):
             return None
         event = UNSEEN
         if self.begin is not None:
@@ -72,9 +71,8 @@ class Seam(Struct, kw_only=True):
                     raise
                 # If the library refuses these arguments too, the mistake was the app's. So wait and see.
                 return Passage(recording, args, UNSEEN, fault=error)
-        passage = Passage(recording, args, event, perf_counter())
+        passage = Passage(recording, args, event, perf_counter(), self.covers or ())
         if self.covers is not None:
-            passage.covers = self.covers
             passage.token = _innermost.set(passage)
         return passage
 
@@ -111,7 +109,7 @@ class Sequel(Struct, kw_only=True):
         return args
 
     def returned(self, args: tuple[Any, ...], result: object) -> None:
-        if self.on and (recording := active()) is not None:
+        if (recording := current.get()) is not None and recording.keeps_values and not recording.closed and self.on:
             try:
                 self.after(recording, result, args)
             except Exception as error:

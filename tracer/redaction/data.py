@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import filterfalse
+from itertools import filterfalse, islice
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -67,6 +67,19 @@ class Reading:
             return value
         self._room = ITEMS
         return self._dict(value, DEPTH) if type(value) is dict else self._any(value, DEPTH)
+
+    def headers(self, headers: dict[str, str]) -> Value:
+        """Headers stay a dictionary of texts, so those that are cut are counted only in `cut`."""
+        shown, texts = headers.copy(), self.texts
+        if len(shown) > FIELDS:
+            self._leave([dict(islice(headers.items(), FIELDS, None))], len(shown) - FIELDS)
+            shown = dict(islice(headers.items(), FIELDS))
+        if not self._plain.issuperset(shown):
+            shown = self._by_name(shown)
+        if len("".join(shown.values())) > KEPT:
+            shown = {name: held(value) for name, value in shown.items()}
+        texts.update(shown, shown.values())
+        return shown
 
     def _any(self, value: Value, depth: int, in_list: bool = False) -> Value:
         kind = type(value)

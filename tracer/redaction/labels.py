@@ -7,9 +7,9 @@ from tracer.redaction.masks import KEPT, MASKED, Span
 from tracer.redaction.names import AUTHORIZATION, COOKIE, IN_QUERY, LONG_IN_QUERY, PASSWORD, TOKEN, Names
 from tracer.redaction.shapes import VARIABLE, looks_random
 
-# This reads the text backwards, so that the search can skip from one separator to the next.
+# This reads the text backwards and with each = as a colon, so that the search can skip from one separator to the next.
 LABEL = re.compile(
-    r"""[=:](?<![=:].)[ \t]{0,8}+(?:["']\\{0,3}+|\))?+"""
+    r""":(?<!::)[ \t]{0,8}+(?:["']\\{0,3}+|\))?+"""
     r"""((?i:yek [a-z]{2,12}+)|(?:[\][\d_]|[BDbd]5%){0,12}+[^\W\d]{2}[\w.%\[\]-]{0,80}+)"""
 )
 GAP = re.compile(r">?\s{0,40}+(?:[A-Z]\w{0,30}\((?=b?[\"']))?(?:[bu](?=[\"']))?")
@@ -42,7 +42,7 @@ MAY_BE_IN_QUERY = {*IN_QUERY, *LONG_IN_QUERY}
 
 
 def by_label(text: str, names: Names) -> list[Span]:
-    backwards = text[::-1]
+    backwards = text[::-1].replace("=", ":")
     spans: list[Span] = []
     labels = LABEL.findall(backwards)
     if labels and any(names.mask(name := label[::-1]) or name.lower() in MAY_BE_IN_QUERY for label in labels):

@@ -1,7 +1,7 @@
 """Which names are secret, in any spelling. A name is read as words, and its last word says what it holds."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from urllib.parse import unquote
 
@@ -119,7 +119,7 @@ class Names:
                     self.plain.add(name)
         return mask
 
-    def mask_in(self, record: dict[str, object], name: str) -> str:
+    def mask_in(self, record: Mapping[str, object], name: str) -> str:
         """The same for a field of a record, where its value or its neighbours may settle it."""
         if name in DOUBTFUL and _holds_random(record[name]):
             return DOUBTFUL[name]

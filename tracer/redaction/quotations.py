@@ -15,6 +15,7 @@ PYDANTIC_FIELD = re.compile(r"(?m)^([\w.-]{1,100})\n  .*+\Z")
 NAMELESS = (
     ("[parameters: ", re.compile(r"(?m)\[parameters: ((?:(?!\]$).)++)")),  # SQLAlchemy
     ("Failing row contains ", re.compile(r"Failing row contains (.++)")),  # PostgreSQL
+    ("for query argument ", re.compile(r"for query argument \$[^:\n]{1,60}+: (.{1,43})(?= \()")),  # asyncpg
     ("LINE ", re.compile(r"LINE \d{1,6}: (.++)")),  # PostgreSQL
 )
 

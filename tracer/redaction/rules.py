@@ -153,9 +153,9 @@ def _compiled(item: object) -> re.Pattern[str]:
         raise SettingError(f"redact takes names and patterns as text, or compiled from text, but was given {item!r}.")
     try:
         pattern = item if isinstance(item, re.Pattern) else re.compile(source)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise SettingError(
-            f"redact has {source!r}, which is neither a name nor a regular expression: {error}. "
+            f"redact has {source[:200]!r}, which is neither a name nor a regular expression: {error}. "
             "Write a name such as 'member_number', or a pattern such as 'ACME-[0-9]+'."
         ) from None
     if pattern.search(""):

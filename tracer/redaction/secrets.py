@@ -70,19 +70,20 @@ class Secrets:
     def scrub(self, step: Step) -> Step:
         """A copy of the step that is fit to store: masked by name, shape and value, then clipped.
 
-        The values of its calls must be ones that `summarise` made with these secrets, unless it made none.
+        The values of its calls and queries must be ones that `summarise` made with these secrets, unless it made none.
         """
         # The calls of a step that may still be running can change after `seen` is read, so they are copied.
         walks_calls = not 0 < len(self.seen) < TEXTS_SEEN or step.state != "finished"
         reading = Reading(self)
-        step = rewritten(step, reading.value, calls=walks_calls)
+        step = rewritten(step, reading.value, reading.headers, calls=walks_calls)
         texts = reading.texts
         if not walks_calls:
             texts.update(self.seen)
         changes, characters = self._changes(texts)
         if changes:
             walks_calls = walks_calls or not changes.keys().isdisjoint(self.seen)
-            step = rewritten(step, replacer(changes), calls=walks_calls)
+            change = replacer(changes)
+            step = rewritten(step, change, change, calls=walks_calls)
         if characters or reading.cut or self._forgotten:
             cuts = {
                 "characters of long texts": characters,

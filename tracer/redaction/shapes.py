@@ -88,21 +88,23 @@ SHAPES = (
     Shape("key", "A", re.compile(r"A(?:[KS]IA[A-Z0-9]{16}(?![A-Z0-9])|Iza[\w-]{30,}+)", re.ASCII)),
     Shape("key", "SG.", re.compile(r"SG\.[\w-]{16,64}+\.[\w-]{16,}+")),
     Shape("token", "ya29.", re.compile(r"ya29\.[\w.-]{20,}+")),
-    Shape(
-        "card number",
-        "",
-        re.compile(
-            r"[2-6](?<![\w.-].)\d{3}(?:\d{10,12}+|(?:[ +-]\d{4}){3}|[ +-]\d{6}[ +-]\d{4,5}+)(?!\w|[.-]\d)",
-            re.ASCII,
-        ),
-        _is_card,
-    ),
 )
+CARD = Shape(
+    "card number",
+    "",
+    re.compile(
+        r"[2-6](?<![\w.-].)\d{3}(?:\d{10,12}+|(?:[ +-]\d{4}){3}|[ +-]\d{6}[ +-]\d{4,5}+)(?!\w|[.-]\d)", re.ASCII
+    ),
+    _is_card,
+)
+AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+"""A card has no needle, and digits are everywhere, so we first look for a long enough run of them."""
 
 
 def by_shape(text: str) -> list[Span]:
     spans = []
-    for shape in SHAPES:
+    may_hold_card = b"0" * SHORTEST in text.encode("ascii", "replace").translate(AS_ZEROS, b" +-")
+    for shape in (*SHAPES, CARD) if may_hold_card else SHAPES:
         if shape.needle in text and shape.pattern.search(text):
             group = shape.pattern.groups
             for found in shape.pattern.finditer(text):

@@ -2,40 +2,42 @@
 
 from collections.abc import Callable
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 
-from tracer.records import Call, Event, Failure, Frame, Invalid, Payload, Ran, Step, Value
+from tracer.records import Event, Failure, Frame, Invalid, Payload, Ran, Step, Value
 
 Change = Callable[[Value], Value]
 
 
-def rewritten(step: Step, change: Change, *, calls: bool) -> Step:
-    """A copy with every text and value changed; the values of calls only if asked."""
-    return replace(
-        step,
-        path=change(step.path),
-        # The mark makes its first name read like the others.
-        query=step.query and change(f"?{step.query}").removeprefix("?"),
-        failure=step.failure and _failure(step.failure, change),
-        background_failure=step.background_failure and _failure(step.background_failure, change),
-        waiting=step.waiting and _frames(step.waiting, change),
-        request=step.request and _payload(step.request, change),
-        response=step.response and _payload(step.response, change),
-        ran=[_ran(ran, change) for ran in step.ran] if calls else step.ran,
-        events=[_event(event, change) for event in step.events],
-    )
+def rewritten(step: Step, change: Change, change_headers: Change, *, calls: bool) -> Step:
+    """A copy with every text and value changed; the values of calls and the parameters of queries only if asked."""
+    step = replace(step)
+    step.path = change(step.path)
+    if step.query:
+        step.query = change(f"?{step.query}").removeprefix("?")  # the mark makes its first name read like the others
+    if step.failure:
+        step.failure = _failure(step.failure, change)
+    if step.background_failure:
+        step.background_failure = _failure(step.background_failure, change)
+    if step.waiting:
+        step.waiting = _frames(step.waiting, change)
+    if request := step.request:
+        step.request = Payload(change_headers(request.headers), change(request.body))
+    if response := step.response:
+        step.response = Payload(change_headers(response.headers), change(response.body))
+    if calls:
+        step.ran = [_ran(ran, change) for ran in step.ran]
+    step.events = [_event(event, change, calls) for event in step.events]
+    return step
 
 
-def _payload(payload: Payload, change: Change) -> Payload:
-    return Payload(change(payload.headers), change(payload.body))
-
-
-def _event(event: Event, change: Change) -> Event:
+def _event(event: Event, change: Change, calls: bool) -> Event:
     event = replace(event)
     event.text = change(event.text)
-    if event.arguments is not None:
+    if event.arguments is not None and (calls or event.kind != "sql"):
         event.arguments = change(event.arguments)
-    if event.result is not None:
+    if event.result is not None and (calls or event.kind != "sql"):
         event.result = change(event.result)
     if event.fields:
         event.fields = change(event.fields)
@@ -46,7 +48,8 @@ def _event(event: Event, change: Change) -> Event:
 
 def _ran(ran: Ran, change: Change) -> Ran:
     calls = [
-        Call(call.began, change(call.arguments), call.ended, change(call.result), call.raised) for call in ran.calls
+        replace(call, arguments=change(to_builtins(call.arguments)), result=change(to_builtins(call.result)))
+        for call in ran.calls
     ]
     return replace(ran, calls=calls)
 

@@ -68,7 +68,7 @@ class Storage:
         return self._dictionary.__get__ if self._dictionary and not self._slots and self._extra is None else None
 
     def read(self, value: object) -> dict[str, Any]:
-        fields: dict[str, Any] = dict.copy(self._dictionary.__get__(value)) if self._dictionary else {}
+        fields: dict[str, Any] = {**self._dictionary.__get__(value)} if self._dictionary else {}
         for name, member in self._slots.items():
             try:  # noqa: SIM105
                 fields[name] = member.__get__(value)

@@ -27,6 +27,8 @@ def sql_parameters(statement: str, parameters: object, secrets: Secrets) -> Valu
         return None
     plan = (_cached_plan if len(statement) < CACHED_LENGTH else _plan)(statement, secrets.names)
     rows: Any = parameters
+    if type(rows) is tuple and len(rows) == plan.size <= PARAMETERS and not plan.masks:
+        return summarise_each(rows, secrets)
     if (type(rows) is list or type(rows) is tuple) and rows and _is_row(rows[0], plan) and _is_row(rows[-1], plan):
         shown = [_row(row, plan.masks, secrets) for row in rows[:ROWS]]
         return [*shown, {MORE: len(rows) - ROWS}] if len(rows) > ROWS else shown

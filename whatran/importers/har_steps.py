@@ -45,7 +45,7 @@ def step_of(entry: Entry, url: SplitResult, step_id: str, started: float) -> Ste
     elif error or step.status is None:
         step.state = "unfinished" if step.status is None else "disconnected"
         step.failure = Failure("NetworkError", error) if error else None
-    events = Events()
+    events = Events([])
     for tick, event in enumerate(_events(entry, started, stream), 1):
         event.tick = tick
         events.add(event)
@@ -66,8 +66,7 @@ def _payload(half: Half, body: Body, cookie_header: str) -> tuple[Payload, int, 
             add_field(fields, unquote(pair.name or ""), upload if pair.file_name else pair.text)
         return Payload(headers, fields or (named(size, media_type(kind)) if size else None)), size, b""
     # Whatever its headers say, a body in a HAR file is no longer compressed, and text is no longer in its charset.
-    side = Side()
-    side.headers = [(b"content-type", _utf8(kind if body.encoding == "base64" else CHARSET.sub("", kind)))]
+    side = Side([(b"content-type", _utf8(kind if body.encoding == "base64" else CHARSET.sub("", kind)))])
     if side.format() == "events":
         return Payload(headers), size, content
     side.take({"body": content})
@@ -78,9 +77,7 @@ def _headers(half: Half, cookie_header: str) -> dict[str, str]:
     pairs = [(pair.name.lower(), pair.text) for pair in half.headers or () if pair.name and pair.name[0] != ":"]
     if half.cookies and all(name != cookie_header for name, _ in pairs):
         pairs += [(cookie_header, f"{cookie.name}={cookie.text}") for cookie in half.cookies]
-    side = Side()
-    side.headers = [(_latin1(name), _latin1(value)) for name, value in pairs]
-    return side.payload().headers
+    return Side([(_latin1(name), _latin1(value)) for name, value in pairs]).payload().headers
 
 
 def _content(body: Body) -> bytes:

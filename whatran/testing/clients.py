@@ -5,8 +5,9 @@ from functools import partial
 from typing import Any
 
 from starlette.types import ASGIApp, Receive, Scope, Send
-from wrapt import CallableObjectProxy, register_post_import_hook, wrap_function_wrapper
+from wrapt import CallableObjectProxy, wrap_function_wrapper
 
+from tracer.imports import when_imported
 from whatran.testing import django
 from whatran.testing.django import Trace
 
@@ -41,4 +42,4 @@ def install(trace: Trace) -> None:
     }
     for target, wrapper in wrappers.items():
         module, _, name = target.partition(":")
-        register_post_import_hook(partial(wrap_function_wrapper, name=name, wrapper=wrapper), module)
+        when_imported(module, partial(wrap_function_wrapper, name=name, wrapper=wrapper))

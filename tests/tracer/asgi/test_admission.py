@@ -161,3 +161,8 @@ def test_tracers_with_the_same_settings_log_once_between_them(caplog):
 def test_a_scope_that_breaks_the_spec_is_served_and_logged(scope, caplog):
     [[start, _]] = play([scope])
     assert start["status"] == 200 and "reading its scope raised" in caplog.text
+
+
+def test_endless_session_ids_stay_apart_as_hashes():
+    play([http_scope(headers={"x-trace-session": "a" * 5000 + end}) for end in "12"])
+    assert [len(session) for session in stored_ids()] == [39, 39]

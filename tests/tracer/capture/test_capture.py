@@ -3,11 +3,13 @@ import contextvars
 import importlib
 import queue
 import shlex
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 
 import greenlet
 import pytest
@@ -45,7 +47,9 @@ def offsets(step, function):
 
 
 @pytest.mark.parametrize("detail", ["calls", "full"])
-def test_with_200_in_flight_each_step_holds_exactly_its_own_functions(detail, project):
+def test_with_200_in_flight_each_step_holds_exactly_its_own_functions(detail, project, monkeypatch):
+    if sys.version_info >= (3, 12):
+        monkeypatch.setattr("tracer.capture.silence.PATIENCE", 600)  # however slow the machine, no step is idle
     (project / f"own_{detail}.py").write_text("".join(f"def own_{n}():\n    return {n}\n" for n in range(IN_FLIGHT)))
     own = vars(importlib.import_module(f"own_{detail}"))
     app, everyone, pool = FastAPI(), asyncio.Barrier(IN_FLIGHT), ThreadPoolExecutor(3)
@@ -117,6 +121,59 @@ def test_lines_are_in_the_order_in_which_they_last_ran():
 
     [step] = visit(tracing(handler), "GET /")
     assert offsets(step, handler) == [4, 1, 2, 3, 5] and offsets(step, shared) == [1, 3]
+
+
+def test_a_function_s_first_line_is_placed_at_its_latest_run():
+    def drain(numbers):
+        while numbers:
+            shared(numbers.pop())
+
+    def handler():
+        drain([-1, 1])
+        for _ in range(3):
+            shared(1)
+
+    for step in visit(tracing(handler), "GET /", "GET /"):
+        assert offsets(step, drain) == [2, 1] and offsets(step, shared) == [2, 1, 3]
+
+
+def test_a_generator_that_began_in_an_earlier_step_shows_only_what_ran_in_this_one():
+    def count():
+        number = 0
+        while True:
+            yield number
+            number += 1
+
+    numbers = count()
+    first, second = visit(tracing(lambda: next(numbers)), "GET /", "GET /")
+    assert sorted(offsets(first, count)) == [1, 2, 3] and sorted(offsets(second, count)) == [2, 3, 4]
+
+
+def test_a_query_is_placed_at_its_own_line_wherever_it_was_made_before():
+    def ask(database):
+        database.execute("SELECT 1")
+
+    def handler():
+        with closing(sqlite3.connect(":memory:")) as database:
+            contextmanager(database.execute)("SELECT 1")  # from under a library's frames
+            ask(database)
+            database.execute("SELECT 1")
+            ask(database)
+
+    for step in visit(tracing(handler), "GET /", "GET /"):
+        places = [
+            (event.place.qualname.rpartition(".")[2], event.place.line - event.place.first_line)
+            for event in step.events
+        ]
+        assert places == [("handler", 2), ("ask", 1), ("handler", 4), ("ask", 1)]
+
+
+def test_past_the_limit_of_functions_only_their_values_are_left_out(monkeypatch):
+    for module in ("tracer.capture.trail", "tracer.recording"):
+        monkeypatch.setattr(f"{module}.FUNCTIONS_WITH_VALUES", 1)
+    [step] = visit(tracing(lambda: shared(shared(1))), "GET /")
+    assert [len(ran.calls) for ran in step.ran] == [1, 0] and offsets(step, shared) == [1, 3]
+    assert step.cuts == {"functions' values": 1}
 
 
 def test_a_hot_loop_leaves_a_small_step_and_takes_nothing_from_the_next():
@@ -282,6 +339,7 @@ def test_it_works_beside_coverage_and_a_debugger(tool, project):
         assert list(double.lines) == [5] and not step.partial
     else:
         assert "Lines" in step.partial[0]
+        assert not double.lines or tool.startswith("pdb")  # which holds only the main thread's hook
     if tool.startswith("coverage"):
         report = [sys.executable, "-m", "coverage", "report", "--format=total", "script.py"]
         assert subprocess.check_output(report, text=True).strip() == "100"

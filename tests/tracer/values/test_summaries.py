@@ -23,6 +23,7 @@ from starlette.datastructures import FormData, Headers
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
+from tracer.records import Call, Ran, Step
 from tracer.redaction import Rules, Secrets
 from tracer.values import summarise, summarise_all, summarise_arguments, summarise_result
 
@@ -216,7 +217,7 @@ from django.db import connection, reset_queries
 from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
 from tracer.redaction import Rules, Secrets
-from tracer.values import summarise_arguments, summarise
+from tracer.values import summarise
 call_command("migrate", verbosity=0)
 User.objects.create(username="ann", password="pw")
 read = User.objects.only("username", "password")
@@ -245,13 +246,38 @@ def test_a_large_argument_is_shown_again_only_when_it_has_changed():
             vars(self).update({f"field_{number}": number for number in range(20)})
 
     secrets, wide = Secrets(Rules()), Wide()
-    first, second = (summarise_arguments({"it": wide}, secrets)["it"] for _ in range(2))
+    first, second = (summarise_arguments(("it",), {"it": wide}, secrets)["it"] for _ in range(2))
     wide.field_3 = "changed"
     assert first["field_3"] == 3 and second == {"@": "Wide", "+": 20}
-    assert summarise_arguments({"it": wide}, secrets)["it"]["field_3"] == "changed"
+    assert summarise_arguments(("it",), {"it": wide}, secrets)["it"]["field_3"] == "changed"
     assert summarise(wide, secrets)["field_19"] == 19
 
 
+def test_objects_of_one_class_show_their_own_fields_by_the_rules_of_each_step():
+    class Row:
+        def __init__(self, **fields):
+            vars(self).update(fields)
+
+    assert summary(Row(a=1, member="m")) == {"@": "Row", "a": 1, "member": "m"}
+    assert summary(Row(a=1, password="pw")) == {"@": "Row", "a": 1, "password": MASKED}
+    assert summary(Row(a=2**70, member=[0.5])) == {"@": "Row", "a": str(2**70), "member": [0.5]}
+    assert summarise(Row(a=1, member="m"), Secrets(Rules(["member"])))["member"].startswith("[masked")
+    assert summary(Row(a=dt.date(2027, 1, 2), member="m"))["a"] == {"@": "date", "=": "2027-01-02"}
+
+
+def test_a_secret_that_is_learnt_later_is_masked_inside_a_call_s_objects():
+    secrets, line = Secrets(RULES), dataclasses.make_dataclass("Line", ["title", "cents"])
+    arguments = summarise_arguments(("one", "all"), {"one": line("Zq9vXk7wm2", 1), "all": [line("lamp", 2)]}, secrets)
+    secrets.learn("password", "Zq9vXk7wm2")
+    ran = Ran("a.py", "f", 1, 1, 1, 1, {}, [Call(1, arguments)])
+    step = secrets.scrub(Step("i", "s", "p", 0, "GET", "/", "header", "full", ran=[ran]))
+    assert msgspec.to_builtins(step.ran[0].calls[0].arguments) == {
+        "one": {"@": "Line", "title": MASKED, "cents": 1},
+        "all": [{"@": "Line", "title": "lamp", "cents": 2}],
+    }
+
+
 def test_arguments_are_masked_by_their_own_names_and_by_a_neighbour_s():
-    shown = summarise_arguments({"api_key": "k1", "name": "password", "value": "hunter2!", "n": 1}, Secrets(Rules()))
+    arguments = {"api_key": "k1", "name": "password", "value": "hunter2!", "n": 1}
+    shown = summarise_arguments(tuple(arguments), arguments, Secrets(Rules()))
     assert shown == {"api_key": "[masked: key]", "name": "password", "value": "[masked: password]", "n": 1}
