@@ -30,7 +30,8 @@ Result = TypeVar("Result")
 
 class FileStore(BlobStore):
     def __init__(self, url: str) -> None:
-        parts = urlsplit(url)
+        # What `file://$PWD` comes to on Windows.
+        parts = urlsplit(re.sub(r"^file://(?=[A-Za-z]:)", "file:///", url) if os.name == "nt" else url)
         if parts.netloc not in ("", "localhost") or parts.query or parts.fragment or not parts.path.strip("/"):
             raise SettingError(
                 "A file store's URL has three slashes and a folder's whole path, like file:///var/traces."
