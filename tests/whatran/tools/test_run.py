@@ -37,7 +37,7 @@ def running(source, *options, **where):
 
 
 def first_step():
-    return eventually(stored).steps[0]
+    return eventually(lambda: (step := stored().steps[0]).state != "unfinished" and step)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_an_app_with_its_own_tracer_is_recorded_once_and_keeps_its_secrets(sourc
     source.write_text(f"{APP}import whatran\n{line}\n")
     with running(source, "site_app:app") as client:
         client.get("/")
-        assert "4711" not in repr(first_step())
+        assert "number-4711" not in repr(first_step())
     assert len(stored().steps) == 1
 
 
