@@ -1,7 +1,8 @@
 """CPU that each recorder adds to a request, with its writer or exporter included.
 
 Recorders patch libraries for the whole process, so each has a process of its own. They take short turns, and each
-figure is the median over the turns of the difference from the bare app's neighbouring turn.
+figure is the median over the turns of the difference from the bare app's neighbouring turn. One process can be
+a tenth slower than its twin for all its life, so there are several rounds, each with new ones.
 """
 
 import argparse
@@ -77,8 +78,8 @@ def serve(pipe, app_name, recorder):
             pipe.send((time.process_time() - began) / count)
 
 
-def measure(app_name, recorders, turns):
-    """Microseconds per request: the bare app's, and what each recorder adds."""
+def take_turns(app_name, recorders, turns):
+    """Microseconds per request in each turn, by recorder, from one set of processes."""
     spawn, pipes = multiprocessing.get_context("spawn"), {}
     with ExitStack() as stack:
         for name in ("bare", *recorders):
@@ -93,8 +94,15 @@ def measure(app_name, recorders, turns):
             for name, pipe in pipes.items():
                 pipe.send(True)
                 samples[name].append(pipe.recv() * 1e6)
-    bare = samples["bare"][2:]  # the first turns warm up
-    added = {name: [ours - base for ours, base in zip(samples[name][2:], bare, strict=True)] for name in recorders}
+    return {name: times[2:] for name, times in samples.items()}  # the first turns warm up
+
+
+def measure(app_name, recorders, turns, rounds):
+    """Microseconds per request: the bare app's, and what each recorder adds."""
+    runs = [take_turns(app_name, recorders, turns) for _ in range(rounds)]
+    samples = {name: [us for run in runs for us in run[name]] for name in runs[0]}
+    bare = samples["bare"]
+    added = {name: [ours - base for ours, base in zip(samples[name], bare, strict=True)] for name in recorders}
     return statistics.median(bare), {name: statistics.median(differences) for name, differences in added.items()}
 
 
@@ -102,12 +110,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--app", choices=list(PEER), action="append")
     parser.add_argument("--only", default="", metavar="TEXT", help="the recorders whose name has this, and the peer")
-    parser.add_argument("--turns", type=int, default=25)
+    parser.add_argument("--turns", type=int, default=6)
+    parser.add_argument("--rounds", type=int, default=4, help="how often to start new processes")
     options = parser.parse_args()
     for app_name in options.app or PEER:
         peer = PEER[app_name]
         recorders = [name for name in available(app_name) if options.only in name or name == peer]
-        bare, added = measure(app_name, recorders, options.turns)
+        bare, added = measure(app_name, recorders, options.turns, options.rounds)
         table(
             f"Recording the {app_name} app ({bare:.0f} µs bare), Python {platform.python_version()}",
             ["Recorder", "Added µs", "Request takes", f"Share of {peer}"],

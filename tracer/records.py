@@ -22,6 +22,10 @@ items that were cut. A masked value is the string `[masked: why]`, and a clipped
 TYPE, TEXT, MORE = "@", "=", "+"
 
 
+class Fields(Struct, tag_field=TYPE, gc=False):
+    """A quicker stand-in for the dictionary of an object's fields, until it is stored as one. Each class has its own."""
+
+
 class Place(Struct, array_like=True, frozen=True, gc=False):
     """A line in a function. `file` is relative to the import root, with forward slashes."""
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from tracer.records import MORE, TYPE, Value
+from tracer.records import MORE, TYPE, Fields, Value
 from tracer.redaction.masks import KEPT, MASKED, held
 from tracer.redaction.names import Names
 
@@ -93,6 +93,8 @@ class Reading:
             self.texts.add(value := held(value))
         elif kind is float:
             return value if math.isfinite(value) else repr(value)
+        elif issubclass(kind, Fields):
+            return self._dict(msgspec.to_builtins(value), depth)
         elif kind is not bool and value is not None:
             return {TYPE: kind.__name__}
         return value
@@ -175,7 +177,7 @@ def replacer(changes: dict[str, str]) -> Callable[[Value], Value]:
         needles = None
 
     def change(value: Value) -> Value:
-        if needles and (type(value) is dict or type(value) is list):
+        if needles and type(value) is not str and type(value) is not int:
             with suppress(UnicodeEncodeError):
                 if not any(map(_encode(value).__contains__, needles)):
                     return value
@@ -200,4 +202,4 @@ def replaced(value: Value, changes: dict[str, str]) -> Value:
         return [replaced(item, changes) for item in value]
     if kind is int and not LOW < value < HIGH:
         return changes.get(str(value), value)
-    return value
+    return replaced(msgspec.to_builtins(value), changes) if issubclass(kind, Fields) else value

@@ -81,7 +81,7 @@ def among(texts: set[str], known: dict[str, str]) -> dict[str, str]:
         known = spellings(known)
     present = {secret: mask for secret, mask in known.items() if secret in texts or is_inside(secret, joined)}
     if "..." in joined:
-        for start, end in set(ABBREVIATED.findall(joined)):
+        for start, end in {found for text in texts if "..." in text for found in ABBREVIATED.findall(text)}:
             for secret, mask in known.items():
                 if secret.startswith(start) if start else secret.endswith(end):
                     present[start or end] = mask

@@ -33,8 +33,8 @@ class Secrets:
         """Each secret value, with its placeholder."""
         self.seen: deque[str] = deque(maxlen=TEXTS_SEEN)
         """The texts that `summarise` put into values. If all are here and fit to store, the calls need no walk."""
-        self.costly: dict[int, int] = {}
-        """By id, the values that put many texts there, each with a hash of what it held."""
+        self.costly: dict[int, tuple[int, int]] = {}
+        """By id, the values that put many texts there, each with the room that it had and a hash of what it held."""
         self._shown: dict[str, str] = {}
         self._forgotten = 0
 

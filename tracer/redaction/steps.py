@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 
-from msgspec import to_builtins
 from msgspec.structs import replace
 
-from tracer.records import Event, Failure, Frame, Invalid, Payload, Ran, Step, Value
+from tracer.records import Call, Event, Failure, Frame, Invalid, Payload, Ran, Step, Value
 
 Change = Callable[[Value], Value]
 
@@ -48,8 +47,7 @@ def _event(event: Event, change: Change, calls: bool) -> Event:
 
 def _ran(ran: Ran, change: Change) -> Ran:
     calls = [
-        replace(call, arguments=change(to_builtins(call.arguments)), result=change(to_builtins(call.result)))
-        for call in ran.calls
+        Call(call.began, change(call.arguments), call.ended, change(call.result), call.raised) for call in ran.calls
     ]
     return replace(ran, calls=calls)
 

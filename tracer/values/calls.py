@@ -1,24 +1,21 @@
 """The arguments and results of the app's functions. There are very many, so each gets little room and time.
 
-These summaries may hold Structs in place of dictionaries. `msgspec.to_builtins` makes them plain.
+These summaries may hold `Fields` in place of dictionaries.
 """
 
 import re
-from collections.abc import Iterable, Mapping
-from itertools import islice
+from collections.abc import Mapping
 from typing import Any
 
 from tracer.records import Value
 from tracer.redaction import Secrets
 from tracer.redaction.data import HIGH, LOW
-from tracer.values.classes import attributes
 from tracer.values.flat import flat
-from tracer.values.readers import reader_for, readers
-from tracer.values.walk import FIELDS_IN, ROOM, hidden, nested, summary_of
+from tracer.values.walk import FIELDS_IN, IN_A_CALL, hidden, nested
 
 CALL_ROOM = 8
-COSTLY, PLENTY = 12, 2000
-"""How many fields or texts make one value costly, and after how many texts a step's calls get least room."""
+PLENTY = 2000
+"""After this many texts, a step's calls get least room."""
 
 CONSUMERS = re.compile(r"_*(?:verify|check|validate|decode|parse|require|authenticate|resolve|revoke|delete|send)_")
 
@@ -56,24 +53,6 @@ def summarise_result(value: object, secrets: Secrets, function: str) -> Value:
 
 
 def _in_passing(value: Any, secrets: Secrets) -> Value:
-    """Apps hand their settings or themselves to nearly every function, so a costly value is shown when it changes."""
-    if secrets.costly and (contents := secrets.costly.get(id(value))) and contents == _contents(value):
-        return summary_of(value, secrets, 0, None)
-    room = CALL_ROOM if (before := len(secrets.seen)) < PLENTY else 1
-    if (summary := flat(value, secrets, FIELDS_IN[room])) is None:
-        summary = nested(value, secrets, room, None)
-    if len(secrets.seen) - before > COSTLY or (type(summary) is dict and len(summary) > COSTLY):
-        secrets.costly[id(value)] = _contents(value)
-    return summary
-
-
-def _contents(value: Any) -> int:
-    """A number that changes when one of the first fields or items is replaced."""
-    reader = readers.get(id(type(value))) or reader_for(type(value))
-    if type(value) is list or type(value) is tuple:
-        parts: Iterable[object] = value
-    elif type(value) is dict or reader.own:
-        parts = dict.values(reader.own(value) if reader.own else value)
-    else:
-        parts = attributes(value).values()
-    return hash(tuple(map(id, islice(parts, FIELDS_IN[ROOM]))))
+    room = CALL_ROOM if len(secrets.seen) < PLENTY else 1
+    summary = flat(value, secrets, FIELDS_IN[room])
+    return nested(value, secrets, room, IN_A_CALL) if summary is None else summary

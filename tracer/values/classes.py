@@ -4,7 +4,6 @@ An ordinary attribute lookup, `isinstance`, `==` or `hash` could be answered by 
 """
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any
 
@@ -14,9 +13,15 @@ UNREADABLE = (ArithmeticError, AttributeError, LookupError, RuntimeError, StopIt
 Any other error, such as a worker's time limit, is the app's and must pass.
 """
 
+REMEMBERED = 4096
+"""How many classes we keep what we have worked out for."""
+
+_storages: dict[int, "Storage"] = {}
+
 ancestors: Callable[[type], tuple[type, ...]] = type.__dict__["__mro__"].__get__
 namespace: Callable[[type], Mapping[str, Any]] = type.__dict__["__dict__"].__get__
 class_name: Callable[[type], str] = type.__dict__["__name__"].__get__
+_module: Callable[[type], object] = type.__dict__["__module__"].__get__
 
 
 def is_exactly(value: object, *kinds: type) -> bool:
@@ -24,9 +29,10 @@ def is_exactly(value: object, *kinds: type) -> bool:
 
 
 def package(kind: type) -> str:
-    module = None
-    with suppress(AttributeError):
-        module = type.__dict__["__module__"].__get__(kind)
+    try:
+        module = _module(kind)
+    except AttributeError:
+        return ""
     return module.partition(".")[0] if type(module) is str else ""
 
 
@@ -41,13 +47,19 @@ def inherited(kind: type, name: str) -> Any:
 
 def attributes(value: object) -> dict[str, Any]:
     """What an object stores, in its dictionary and its slots."""
-    return Storage(type(value)).read(value)
+    kind = type(value)
+    if (storage := _storages.get(id(kind))) is None:
+        if len(_storages) >= REMEMBERED:
+            _storages.clear()
+        storage = _storages[id(kind)] = Storage(kind)
+    return storage.read(value)
 
 
 class Storage:
     """Where the instances of a class keep their attributes."""
 
     def __init__(self, kind: type) -> None:
+        self._kind = kind  # held, so that its id stays its own
         spaces = [namespace(base) for base in reversed(ancestors(kind))]
         holders = (space.get("__dict__") for space in spaces)
         self._dictionary: Any = next(

@@ -1,7 +1,7 @@
 """The summary of a flat value: a text, a number, or a small object or list of such. Most values are flat.
 
 An object's class and its number of fields nearly always tell their names. So the names are judged once, the values are
-taken by one call, and the summary is a Struct that is stored as the usual dictionary would be.
+taken by one call, and the summary is a `Fields`, which is stored as the usual dictionary.
 """
 
 import math
@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from tracer.records import TEXT, TYPE, Value
+from tracer.records import TEXT, TYPE, Fields, Value
 from tracer.redaction import Secrets
 from tracer.redaction.data import HIGH, LOW, number
 from tracer.redaction.masks import KEPT, held
@@ -67,6 +67,8 @@ def flat(value: Any, secrets: Secrets, widest: int) -> Value:
             continue
         if (summary := flat(item, secrets, widest if type(item) is list else 0)) is None:
             return None
+        if type(item) is list:
+            widest = 0  # a second list makes it too large
         items = [summary if other is item else other for other in items]
     return items if layout is None else layout.make(*items)
 
@@ -103,4 +105,4 @@ def _is_plain(name: object, names: Names) -> bool:
 @lru_cache(maxsize=1024)
 def _struct(class_name: str, fields: tuple[str, ...]) -> type[msgspec.Struct]:
     spelled = {f"field_{at}": name for at, name in enumerate(fields)}
-    return msgspec.defstruct("Summary", list(spelled), rename=spelled, tag_field=TYPE, tag=class_name, gc=False)
+    return msgspec.defstruct("Summary", list(spelled), bases=(Fields,), rename=spelled, tag=class_name)

@@ -12,9 +12,18 @@ from typing import Any
 
 from tracer.redaction.masks import KEPT, held
 from tracer.redaction.names import Names
-from tracer.values.classes import Storage, attributes, class_name, inherited, is_exactly, lineage, namespace, package
+from tracer.values.classes import (
+    REMEMBERED,
+    Storage,
+    attributes,
+    class_name,
+    inherited,
+    is_exactly,
+    lineage,
+    namespace,
+    package,
+)
 
-REMEMBERED = 4096
 BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 # Objects of these packages are machinery, and their insides tell a reader nothing about the app.

@@ -1,25 +1,30 @@
-"""The walk that turns a value into its summary, masking by name as it goes. A small object may become a Struct."""
+"""The walk that turns a value into its summary, masking by name as it goes. A small object may become `Fields`."""
 
+from collections.abc import Iterable
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
-from msgspec import Struct, to_builtins
+from msgspec import to_builtins
 
-from tracer.records import MORE, TEXT, TYPE, Value
+from tracer.records import MORE, TEXT, TYPE, Fields, Value
 from tracer.redaction import Secrets
 from tracer.redaction.data import HIGH, LOW, pair_mask
 from tracer.redaction.masks import KEPT, held
-from tracer.values.classes import UNREADABLE, is_exactly
+from tracer.values.classes import UNREADABLE, attributes, is_exactly
 from tracer.values.flat import ITEMS, flat
-from tracer.values.readers import BINARY, Form, reader_for, readers
+from tracer.values.readers import BINARY, Form, Reader, reader_for, readers
 
 ROOM = 16
 """How many containers one summary may open. Each gives half of what is left to the next one inside it."""
 FIELDS_IN = [min(4 * room, 40) for room in range(ROOM + 1)]
 """How many fields a container shows, by its room."""
+COSTLY = 12
+"""How many fields or texts make a value costly."""
 
 Above: TypeAlias = "tuple[object, Above] | None"
 """The containers that a value is inside, innermost first."""
+IN_A_CALL: Above = (None, None)
+"""What is above an argument or a result."""
 
 # Short strings and small integers are most of all values, and a call costs more than either, so each loop below deals
 # with them itself.
@@ -34,10 +39,37 @@ def nested(value: Any, secrets: Secrets, room: int, above: Above) -> Value:
     """The summary of a value that is not flat."""
     reader = readers.get(id(kind := type(value))) or reader_for(kind)
     outer = above
-    while outer:
+    while outer and outer is not IN_A_CALL:
         if outer[0] is value:
             return {TYPE: reader.name or "the container above"}
         outer = outer[1]
+    if not (outer and room):
+        return _opened(reader, value, secrets, room, above)
+    # Apps hand their settings or themselves to nearly every function, so a costly value is shown when it changes.
+    if (shown := secrets.costly.get(id(value))) and shown[0] >= room and shown[1] == _contents(reader, value):
+        return _opened(reader, value, secrets, 0, above)
+    before = len(secrets.seen)
+    summary = _opened(reader, value, secrets, room, above)
+    if len(secrets.seen) - before > COSTLY or (type(summary) is dict and len(summary) > COSTLY):
+        secrets.costly[id(value)] = room, _contents(reader, value)
+    return summary
+
+
+def _contents(reader: Reader, value: Any) -> int:
+    """A number that changes when one of the first fields or items is replaced."""
+    try:
+        if reader.form is Form.ITEMS:
+            parts: Iterable[object] = cast(Any, reader.read).__iter__(value)
+        elif issubclass(type(value), dict):
+            parts = dict.values(value)
+        else:
+            parts = attributes(value).values()
+        return hash(tuple(map(id, islice(parts, FIELDS_IN[ROOM]))))
+    except UNREADABLE:
+        return 0
+
+
+def _opened(reader: Reader, value: Any, secrets: Secrets, room: int, above: Above) -> Value:
     read: Any = reader.read
     try:
         if reader.form is Form.ITEMS:
@@ -99,7 +131,7 @@ def _is_open(summary: Value) -> bool:
     """Whether it used up room."""
     if type(summary) is dict:
         return len(summary) > (TYPE in summary) and TEXT not in summary
-    return bool(summary) if type(summary) is list else isinstance(summary, Struct)
+    return bool(summary) if type(summary) is list else isinstance(summary, Fields)
 
 
 def _mapping(name: str, mapping: dict[Any, Any], secrets: Secrets, room: int, above: Above) -> Value:

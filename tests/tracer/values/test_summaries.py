@@ -251,6 +251,7 @@ def test_a_large_argument_is_shown_again_only_when_it_has_changed():
     assert first["field_3"] == 3 and second == {"@": "Wide", "+": 20}
     assert summarise_arguments(("it",), {"it": wide}, secrets)["it"]["field_3"] == "changed"
     assert summarise(wide, secrets)["field_19"] == 19
+    assert summarise_arguments(("it",), {"it": {"in": wide}}, secrets)["it"] == {"in": {"@": "Wide", "+": 20}}
 
 
 def test_objects_of_one_class_show_their_own_fields_by_the_rules_of_each_step():
@@ -265,12 +266,13 @@ def test_objects_of_one_class_show_their_own_fields_by_the_rules_of_each_step():
     assert summary(Row(a=dt.date(2027, 1, 2), member="m"))["a"] == {"@": "date", "=": "2027-01-02"}
 
 
-def test_a_secret_that_is_learnt_later_is_masked_inside_a_call_s_objects():
+@pytest.mark.parametrize("state", ["finished", "unfinished"])
+def test_a_secret_that_is_learnt_later_is_masked_inside_a_call_s_objects(state):
     secrets, line = Secrets(RULES), dataclasses.make_dataclass("Line", ["title", "cents"])
     arguments = summarise_arguments(("one", "all"), {"one": line("Zq9vXk7wm2", 1), "all": [line("lamp", 2)]}, secrets)
     secrets.learn("password", "Zq9vXk7wm2")
     ran = Ran("a.py", "f", 1, 1, 1, 1, {}, [Call(1, arguments)])
-    step = secrets.scrub(Step("i", "s", "p", 0, "GET", "/", "header", "full", ran=[ran]))
+    step = secrets.scrub(Step("i", "s", "p", 0, "GET", "/", "header", "full", ran=[ran], state=state))
     assert msgspec.to_builtins(step.ran[0].calls[0].arguments) == {
         "one": {"@": "Line", "title": MASKED, "cents": 1},
         "all": [{"@": "Line", "title": "lamp", "cents": 2}],
