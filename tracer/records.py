@@ -23,7 +23,7 @@ TYPE, TEXT, MORE = "@", "=", "+"
 
 
 class Fields(Struct, tag_field=TYPE, gc=False):
-    """A quicker stand-in for the dictionary of an object's fields, until it is stored as one. Each class has its own."""
+    """A quicker stand-in for the dictionary of an object's fields, until it is stored as one."""
 
 
 class Place(Struct, array_like=True, frozen=True, gc=False):
