@@ -128,7 +128,7 @@ class Request(Routing):
             if self._is_routing_miss():
                 step.failure = None
         self.scope = self._start = NOTHING
-        self._already_handling = None
+        self._already_handling = self._endpoint = None
         Routing.close(self)
         if self._exchange is not None:
             self._exchange.close()

@@ -26,7 +26,7 @@ from whatran.assembler.focus import Focus
 from whatran.assembler.notes import notes
 from whatran.assembler.scope import Scope
 from whatran.assembler.sources import Sources
-from whatran.assembler.timeline import Timeline
+from whatran.assembler.timeline import FACT_COST, Timeline
 from whatran.assembler.wording import clip
 
 ADVICE = "Raise --budget, name a --step, or run `whatran unit NAME`."
@@ -109,5 +109,6 @@ def _compose(blank: Document, sections: list[Section], choice: Choice, whole: bo
     document = replace(blank, omitted=Omitted(advice=ADVICE))
     for section in sections:
         section.fill(document, choice | {FOR_PAGE: 1} if for_page else choice)
-    document.omitted.tokens = int(float(f"{document.omitted.tokens + 10:.2g}"))
+    omitted = document.omitted
+    omitted.tokens = int(float(f"{omitted.tokens + omitted.details * FACT_COST + 10:.2g}"))
     return replace(document, omitted=Omitted()) if whole else document

@@ -65,7 +65,7 @@ class Timeline:
         omitted = document.omitted
         omitted.steps = len(self.scope.steps) - len(shown)
         omitted.details += details + len(self._interludes) - len(document.interludes)
-        omitted.tokens += omitted.steps * STEP_COST + details * FACT_COST
+        omitted.tokens += omitted.steps * STEP_COST
 
     def items(self, number: int) -> list[Item]:
         if number not in self._items:
