@@ -136,10 +136,10 @@ class Writer:
             self._start()
 
     def _take_finished(self) -> None:
-        waiting, began = len(self._queue), time.thread_time()
+        waiting, began = len(self._queue), time.perf_counter()
         for start in range(0, waiting, STEPS_AT_ONCE):
             self._delivery.add(self._make_steps(min(STEPS_AT_ONCE, waiting - start)))
-        if waiting and (spent := time.thread_time() - began):  # some systems' clocks are too coarse to tell
+        if waiting and (spent := time.perf_counter() - began):
             self._steps_per_turn = min(max(1, round(waiting * TURN / spent)), 2 * self._steps_per_turn)
         if self._overflow:
             for session, count in Counter(self._overflow.popleft() for _ in range(len(self._overflow))).items():

@@ -16,6 +16,7 @@ from tracer.redaction.data import HIGH, LOW
 from tracer.values import summarise_arguments, summarise_result
 
 NO_NAMES: list[str] = []
+"""Shared by the steps that keep no calls."""
 CALLS_KEPT = 2
 FUNCTIONS_WITH_VALUES = 2000
 QUIET_TICKS = 2000
@@ -172,8 +173,7 @@ class Trail:
 
     def _open_call(self, ran: Ran, names: tuple[str, ...] | None, frame: FrameType, code: CodeType) -> None:
         if names is not None:
-            self.open_calls[id(frame)] = call = Call(
-                self.tick, summarise_arguments(names, frame.f_locals, self._secrets)
-            )
+            call = Call(self.tick, summarise_arguments(names, frame.f_locals, self._secrets))
+            self.open_calls[id(frame)] = call
             self.open_names.append(code.co_name)
             ran.calls.append(call)
