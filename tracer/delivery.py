@@ -6,9 +6,9 @@ It runs on a thread of its own, so that while a store hangs, steps still shrink 
 import logging
 import secrets
 import threading
-import time
 from collections.abc import Callable, Iterable
 
+from tracer import clock
 from tracer.records import Step
 from tracer.sessions import retention, writing
 from tracer.sessions.batches import Batch
@@ -73,7 +73,7 @@ class Delivery:
 
         if not settled():
             self._changed.notify_all()
-            now = time.monotonic()
+            now = clock.monotonic()
             if not self._changed.wait_for(settled, (self._sending_since or now) + PATIENCE - now):
                 self._stuck = True
         return self._batch(step.project, step.session) if self._size < MAX_BACKLOG_BYTES else None
@@ -100,7 +100,7 @@ class Delivery:
                 self._chores_due = 0.0
             if waiting:
                 self._changed.notify_all()
-        if since and time.monotonic() - since > HUNG_AFTER:
+        if since and clock.monotonic() - since > HUNG_AFTER:
             self._warn(f"The store {self._store.url} is slow or hung. Steps wait in memory while there is room.")
         return waiting or since is not None
 
@@ -112,7 +112,7 @@ class Delivery:
             self._changed.notify_all()
             self._changed.wait_for(
                 lambda: self._delivered >= goal or (not patient and self._failures > failures + 1),
-                deadline - time.monotonic(),
+                deadline - clock.monotonic(),
             )
             return self._delivered >= goal
 
@@ -134,7 +134,7 @@ class Delivery:
             self._changed.wait_for(lambda: self._backlog or self._stopping)
             batches, self._backlog, self._size = list(self._backlog.values()), {}, 0
             if batches:
-                self._taken, self._sending_since, self._stuck = self._taken + 1, time.monotonic(), False
+                self._taken, self._sending_since, self._stuck = self._taken + 1, clock.monotonic(), False
                 self._changed.notify_all()
             else:
                 self._stopping = False
@@ -167,14 +167,14 @@ class Delivery:
     def _rest(self, seconds: float) -> bool:
         """Wait after a failure. True if that was cut short, because somebody is waiting for us."""
         with self._changed:
-            self._failures, self._sending_since = self._failures + 1, time.monotonic()
+            self._failures, self._sending_since = self._failures + 1, clock.monotonic()
             self._stuck = self._stuck or self._warned
             self._changed.notify_all()
             hurried, self._hurry = self._changed.wait_for(lambda: self._hurry, seconds), False
             return hurried
 
     def _write(self, batches: list[Batch]) -> None:
-        store, settings, now = self._store, self._settings, time.monotonic()
+        store, settings, now = self._store, self._settings, clock.monotonic()
         if chores := now >= self._chores_due:
             self._chores_due = now + min(CHORES_EVERY, settings.ttl / 2)
             self._sent_sources.clear()

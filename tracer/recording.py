@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from contextvars import ContextVar
 from operator import attrgetter
-from time import perf_counter, time
+from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from tracer import clock
 from tracer.capture import backend, stacks, trail
 from tracer.capture.trail import FUNCTIONS_WITH_VALUES, Trail
 from tracer.events import FIRST_KEPT, Events
@@ -60,7 +61,7 @@ class Recording(Trail):
         self.session = session = session or f"request-{step_id}"
         # Thousands of steps may wait for the writer, and each list of their own would be more work for the collector.
         self.step = Step(
-            step_id, session, recorder.project, time(), method, path, grouping, recorder.detail,
+            step_id, session, recorder.project, clock.now(), method, path, grouping, recorder.detail,
             waiting=EMPTY, ran=EMPTY, events=EMPTY, stale=EMPTY, partial=EMPTY,
         )  # fmt: skip
         self.coroutine: object = None

@@ -13,6 +13,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Protocol
 
+from tracer import clock
 from tracer.delivery import Delivery
 from tracer.records import Step
 from tracer.settings import Settings
@@ -88,7 +89,7 @@ class Writer:
 
     def flush(self, timeout: float = 5.0, *, exiting: bool = False) -> bool:
         """True once every finished step is stored; False on timeout, or if one was dropped since the last call."""
-        deadline, stored = time.monotonic() + timeout, True
+        deadline, stored = clock.monotonic() + timeout, True
         if self._running.locked():
             encoded = threading.Event()
             self._flushes.put((encoded, exiting))
@@ -114,16 +115,16 @@ class Writer:
         _flush_at_exit()
 
     def _run(self, sender: threading.Thread) -> None:
-        busy = sent = time.monotonic()
-        while time.monotonic() - busy < IDLE_AFTER:
+        busy = sent = clock.monotonic()
+        while clock.monotonic() - busy < IDLE_AFTER:
             flushed, exiting = None, False
-            wait = 0 if len(self._queue) >= self._steps_per_turn else sent + INTERVAL - time.monotonic()
+            wait = 0 if len(self._queue) >= self._steps_per_turn else sent + INTERVAL - clock.monotonic()
             with suppress(Empty):
                 flushed, exiting = self._flushes.get(timeout=max(0, wait))
             self._take_finished()
-            if flushed or time.monotonic() >= sent + INTERVAL:
+            if flushed or clock.monotonic() >= sent + INTERVAL:
                 self._take_unfinished(everything=exiting)
-                sent = time.monotonic()
+                sent = clock.monotonic()
                 if self._delivery.send(thoroughly=bool(flushed)) or self._open:
                     busy = sent
             if flushed:
@@ -183,10 +184,10 @@ def flush(timeout: float = 5.0) -> bool:
 
 def flush_all(timeout: float = 5.0, *, exiting: bool = True) -> bool:
     """When `exiting`, open steps are stored too, and a failing store is not waited for."""
-    deadline = time.monotonic() + timeout
+    deadline = clock.monotonic() + timeout
     # One store that is down must not use up the time of the others, which carry on by themselves meanwhile.
     writers = sorted(_writers, key=lambda writer: writer._delivery.failing)
-    outcomes = [writer.flush(max(0.0, deadline - time.monotonic()), exiting=exiting) for writer in writers]
+    outcomes = [writer.flush(max(0.0, deadline - clock.monotonic()), exiting=exiting) for writer in writers]
     return all(outcomes)
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import builtins
 import os
 import sys
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -16,6 +15,7 @@ from typing import Self
 
 import msgspec
 
+from tracer import clock
 from tracer.errors import WhatranError
 from tracer.records import Mark, Pause, Session
 from tracer.sessions import reading, retention, writing
@@ -120,13 +120,13 @@ class Sessions:
         def restore(head: Head) -> None:
             if not head.archived:
                 raise WhatranError(f"Session {head.id!r} is not archived. `whatran sessions --archived` lists those.")
-            head.archived, head.renewed = False, time.time()
+            head.archived, head.renewed = False, clock.latest()
 
         return self._change(session, restore)
 
     def pause(self, session: str | None = None, reason: str = "") -> SessionSummary:
         """Keep no step of a session that starts from now on, in any worker."""
-        pause = Pause(time.time(), self._label(reason, "reason"))
+        pause = Pause(clock.now(), self._label(reason, "reason"))
 
         def begin(head: Head) -> None:
             if head.paused:
@@ -139,13 +139,13 @@ class Sessions:
         def end(head: Head) -> None:
             if not head.paused:
                 raise WhatranError(f"Session {head.id!r} is not paused, so it is being recorded already.")
-            head.pauses[-1] = msgspec.structs.replace(head.pauses[-1], ended=time.time())
+            head.pauses[-1] = msgspec.structs.replace(head.pauses[-1], ended=clock.now())
 
         return self._change(session, end)
 
     def mark(self, label: str, session: str | None = None) -> SessionSummary:
         """Put a label in a session's timeline, at this moment."""
-        if not (mark := Mark(time.time(), self._label(label, "mark"))).label:
+        if not (mark := Mark(clock.now(), self._label(label, "mark"))).label:
             raise WhatranError('A mark needs some words, such as "about to click Pay".')
         return self._change(session, lambda head: setattr(head, "marks", [*head.marks, mark][-MAX_NOTES:]))
 

@@ -3,11 +3,10 @@
 Each line that a session was ever given has a *position*, counted from 0. A page's number is that of its first line.
 """
 
-import time
-
 import msgspec
 from msgspec import Struct, field
 
+from tracer import clock
 from tracer.outcomes import Severity
 from tracer.records import Losses, Mark, Pause
 from tracer.sessions.titles import UNTITLED, Title
@@ -93,7 +92,7 @@ class Head(Struct, omit_defaults=True, gc=False):
 
     @property
     def expired(self) -> bool:
-        return not self.archived and self.renewed + self.ttl < time.time()
+        return not self.archived and self.renewed + self.ttl < clock.earliest()
 
 
 _decode = msgspec.json.Decoder(Head).decode

@@ -2,7 +2,6 @@
 
 import gc
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -11,6 +10,7 @@ from typing import TypeAlias
 
 import msgspec
 
+from tracer import clock
 from tracer.records import Losses, Session, Step
 from tracer.sessions.batches import Batch
 from tracer.sessions.encoding import decode_page
@@ -119,7 +119,7 @@ def rebuild_head(store: Store, key: str, pages: dict[int, bytes]) -> Head | None
     return msgspec.structs.replace(
         head,
         recency=batch.last,
-        renewed=time.time(),
+        renewed=clock.latest(),
         ttl=REBUILT_TTL,
         floor=floor,
         outcomes="".join(outcomes.get(at, REPLACED) for at in range(floor, max(lines) + 1)),

@@ -1,9 +1,9 @@
 """Removing sessions, on request or once they are past the limits, and the source texts that only they referred to."""
 
-import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
+from tracer import clock
 from tracer.sessions.heads import Head, decode_head
 from tracer.sessions.reading import heads
 from tracer.settings import Settings
@@ -29,7 +29,7 @@ def _is_over(usage: Usage, settings: Settings) -> bool:
 
 def _doomed(store: Store, settings: Settings, usage: Usage, expired_too: bool) -> dict[str, float]:
     """The sessions to remove, with when each was last renewed."""
-    stale, doomed = time.time() - settings.ttl, {}
+    stale, doomed = clock.earliest() - settings.ttl, {}
     for key, stored in store.scan(oldest_first=True):
         if (head := decode_head(key, stored)) and head.archived:
             continue

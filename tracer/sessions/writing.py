@@ -1,9 +1,9 @@
 """Changing sessions in a store: a writer's batches, a whole imported session, or a user's edit."""
 
-import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from operator import attrgetter
 
+from tracer import clock
 from tracer.records import Losses, Session, Step
 from tracer.sessions import retention
 from tracer.sessions.batches import Batch
@@ -54,7 +54,7 @@ def append(store: Store, batches: Sequence[Batch], settings: Settings, writer: s
     """
     # In order of time, so that the feed of changes is too.
     by_key = {session_key(batch.project, batch.session): batch for batch in sorted(batches, key=attrgetter("last"))}
-    now = time.time()
+    now = clock.latest()
     sources: dict[str, bool] = {}
     released: set[str] = set()
 
@@ -130,7 +130,7 @@ def _try_merge(store: Store, key: str, session: Session, offered: Mapping[str, S
         draft.append(batch)
         _adopt(draft.head, session, is_new=not head)
         if new or not head:
-            draft.head.recency = draft.head.renewed = time.time()
+            draft.head.recency = draft.head.renewed = clock.latest()
             draft.head.ttl = ttl
         return draft
 

@@ -19,6 +19,7 @@ from redis.connection import parse_url
 from redis.exceptions import RedisClusterException
 from redis.retry import Retry
 
+from tracer import clock
 from tracer.errors import SettingError
 from tracer.stores.base import FORMAT, TIMEOUT, Change, Edit, Editor, Store, StoreError, Usage, next_position, positions
 from tracer.stores.connections import Connection
@@ -193,7 +194,7 @@ def _name(shard: int, name: str) -> str:
 def _lifetime(edit: Edit) -> int:
     if edit.head is None:
         return 0
-    left = None if edit.expires is None else max(edit.expires - time.time(), 0) + GRACE
+    left = None if edit.expires is None else max(edit.expires - clock.earliest(), 0) + GRACE
     return FOR_EVER if left is None or left > 1e10 else int(left * 1000)
 
 

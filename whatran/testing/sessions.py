@@ -2,7 +2,6 @@
 
 import re
 import secrets
-import time
 from collections import deque
 from collections.abc import Generator
 from contextlib import suppress
@@ -11,6 +10,7 @@ import pytest
 from msgspec.structs import replace
 from starlette.types import ASGIApp, Scope
 
+from tracer import clock
 from tracer.asgi import frameworks
 from tracer.asgi.admission import REFUSED, Admission, Ticket
 from tracer.errors import WhatranError
@@ -88,7 +88,7 @@ class RecordedTests:
         if self.is_used:
             vars(report)["whatran_session"] = self.session  # xdist carries a report's attributes along
         if report.failed and self.is_used:
-            self._marks.append(Mark(time.time(), self._describe(item, call)))
+            self._marks.append(Mark(clock.now(), self._describe(item, call)))
         return report
 
     def pytest_sessionfinish(self) -> None:

@@ -132,7 +132,8 @@ def test_an_expired_session_is_hidden_and_then_removed(url, sessions, monkeypatc
     write(recorder, step("gone", files={"a.py": "h"}), step("again", "/before"), step("kept"))
     sessions.archive("kept")
     now = time.time
-    monkeypatch.setattr(time, "time", lambda: now() + 601)
+    for name in ("earliest", "latest"):
+        monkeypatch.setattr(f"tracer.clock.{name}", lambda: now() + 601)
     assert ids(sessions.list(archived=None)) == ["kept"]
     write(recorder, step("again", "/after"))
     assert (paths(sessions.load("again")), sessions.load("again").losses) == (["/after"], Losses())
