@@ -17,7 +17,7 @@ from tracer.capture import backend, stacks, trail
 from tracer.capture.trail import FUNCTIONS_WITH_VALUES, Trail
 from tracer.events import FIRST_KEPT, Events
 from tracer.failures import describe
-from tracer.records import Event, Failure, Grouping, Place, Step, Value
+from tracer.records import Event, Failure, Grouping, Step, Value
 from tracer.values import summarise
 
 if TYPE_CHECKING:
@@ -87,16 +87,13 @@ class Recording(Trail):
         failure.tick = self.raised.tick_of(error)
         return failure
 
-    def caller(self) -> Place | None:
-        return stacks.caller(self)
-
     def add(self, event: Event) -> None:
         """Add an event as it starts. Its result and duration may be filled in later."""
         if self.keeps_values:
             if event.place is None:
                 event.place = stacks.caller(self, event.text if event.kind == "sql" else "")
             self.tick = event.tick = self.tick + 1
-            event.at_ms = (perf_counter() - self.began) * 1e6 // 1 / 1e3
+            event.at_ms = self.elapsed_ms()
             if len(self._events) < FIRST_KEPT:
                 self._events.append(event)
             else:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct
 
-from tracer.recording import Recording, current
+from tracer.recording import Recording, active, current
 from tracer.records import Event
 from tracer.tracebacks import is_interruption
 
@@ -55,10 +55,11 @@ class Seam(Struct, kw_only=True):
     on: bool = True
 
     def enter(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Passage | None:
-        outer, recording = _innermost.get(), current.get()
-        if outer is not None and self.kind in outer.covers and outer.token and outer.recording is recording:
+        outer = _innermost.get()
+        if outer is not None and self.kind in outer.covers and outer.token and outer.recording is current.get():
             return None
-        if recording is None or recording.closed or not (recording.keeps_values and self.on):
+        recording = active()
+        if recording is None or not self.on:
             return None
         event = UNSEEN
         if self.begin is not None:
@@ -71,8 +72,9 @@ class Seam(Struct, kw_only=True):
                     raise
                 # If the library refuses these arguments too, the mistake was the app's. So wait and see.
                 return Passage(recording, args, UNSEEN, fault=error)
-        passage = Passage(recording, args, event, perf_counter(), self.covers or ())
+        passage = Passage(recording, args, event, perf_counter())
         if self.covers is not None:
+            passage.covers = self.covers
             passage.token = _innermost.set(passage)
         return passage
 
@@ -109,7 +111,7 @@ class Sequel(Struct, kw_only=True):
         return args
 
     def returned(self, args: tuple[Any, ...], result: object) -> None:
-        if (recording := current.get()) is not None and recording.keeps_values and not recording.closed and self.on:
+        if self.on and (recording := active()) is not None:
             try:
                 self.after(recording, result, args)
             except Exception as error:
