@@ -128,7 +128,7 @@ class _ToolSeam(Seam):
         """The call lasts until the last item. Frameworks tell the two kinds of generator from other functions."""
 
         def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-            passage = self.enter(args, kwargs)
+            passage = self.enter(recording, args, kwargs) if (recording := active()) else None
             try:
                 result = yield from original(*args, **kwargs)
             except BaseException as error:
@@ -141,7 +141,7 @@ class _ToolSeam(Seam):
             return result
 
         async def async_wrapper(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-            passage = self.enter(args, kwargs)
+            passage = self.enter(recording, args, kwargs) if (recording := active()) else None
             try:
                 async with aclosing(original(*args, **kwargs)) as items:
                     advance = items.asend(None)

@@ -12,7 +12,7 @@ from tracer.capture import backend, threads
 from tracer.capture.code import AppCode, Function
 from tracer.capture.unwrap import layers
 from tracer.recording import Recording, current
-from tracer.records import Place
+from tracer.records import Place, Step
 from tracer.redaction import Rules
 from tracer.settings import Settings
 from tracer.sources import Sources
@@ -38,6 +38,8 @@ class Recorder:
         self.writer = Writer(self.store, settings, self.sources.text)
         self.endpoints: dict[tuple[int, str], tuple[object, Function | Place | None]] = {}
         """By an endpoint's id and an HTTP method: a reference to the endpoint, and the handler behind it."""
+        self.blank_step = Step("", "", self.project, 0.0, "", "", "request", self.detail)
+        """Its copies share their lists and dictionaries, which are replaced and never changed."""
         self.secret_routes = SecretRoutes()
         if settings.enabled:
             backend.watch(self.code, lines=settings.detail == "full")

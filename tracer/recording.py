@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from operator import attrgetter
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
+from weakref import ref
 
 from msgspec.structs import replace
 
@@ -18,6 +19,8 @@ from tracer.capture.trail import FUNCTIONS_WITH_VALUES, Trail
 from tracer.events import FIRST_KEPT, Events
 from tracer.failures import describe
 from tracer.records import Event, Failure, Grouping, Step, Value
+from tracer.redaction import Proof
+from tracer.redaction.masks import BRIEF, KEPT
 from tracer.values import summarise
 
 if TYPE_CHECKING:
@@ -25,21 +28,21 @@ if TYPE_CHECKING:
 
 current: "ContextVar[Recording | None]" = trail.current
 BODIES_HELD = 128 * 1024
-EMPTY: list[Any] = []
-"""Shared, so a step's lists are replaced and never changed."""
+NO_EVENTS: list[Event] = []
+"""Shared by the steps that keep none."""
 
 
 def active() -> "Recording | None":
     """The open step of this context, if it records events."""
     recording = current.get()
-    return recording if recording is not None and recording.keeps_values and not recording.closed else None
+    return recording if recording is not None and recording.is_active else None
 
 
 def _fresh_ids() -> None:
     """Ids are a random word for the process and a count. They start with a letter, so no id is a step's number."""
     global _ids
     word = "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz") for _ in range(9))
-    _ids = map(f"{word}%x".__mod__, itertools.count(1))
+    _ids = map(word.__add__, map(str, itertools.count(1)))
 
 
 _ids: Iterator[str]
@@ -49,7 +52,7 @@ if hasattr(os, "register_at_fork"):
 
 
 class Recording(Trail):
-    __slots__ = ("_capped", "_events", "coroutine", "ended", "recorder", "session", "step")
+    __slots__ = ("_capped", "_events", "coroutine", "ended", "is_active", "recorder", "session", "step", "unfetched")
 
     _reported: tuple[BaseException, ...] = ()
     _swallowed: tuple[Event, ...] = ()
@@ -59,25 +62,24 @@ class Recording(Trail):
         self.recorder = recorder
         step_id = next(_ids)
         self.session = session = session or f"request-{step_id}"
-        # Thousands of steps may wait for the writer, and each list of their own would be more work for the collector.
-        self.step = Step(
-            step_id, session, recorder.project, clock.now(), method, path, grouping, recorder.detail,
-            waiting=EMPTY, ran=EMPTY, events=EMPTY, stale=EMPTY, partial=EMPTY,
-        )  # fmt: skip
+        self.step = step = replace(recorder.blank_step)
+        step.id, step.session, step.started = step_id, session, clock.now()
+        step.method, step.path, step.grouping = method, path, grouping
         self.coroutine: object = None
         """What the step's own task is running, to find where it waits."""
+        self.is_active = self.keeps_values
+        """It is open, and records events."""
+        self.unfetched: dict[ref[Any], Event] = {}
+        """By cursor, the queries whose rows are counted as they are fetched."""
         self.ended = False
         """The answer is complete. What runs after this is background work."""
-        self._events: list[Event] = [] if self.keeps_values else EMPTY
+        self._events: list[Event] = [] if self.keeps_values else NO_EVENTS
         self._capped: Events | None = None
         """Takes over the events once there are enough for a cap to apply."""
 
     @property
     def id(self) -> str:
         return self.step.id
-
-    def elapsed_ms(self) -> float:
-        return int((perf_counter() - self.began) * 1e6) / 1e3
 
     def value(self, value: object, name: str = "") -> Value:
         return summarise(value, self.secrets, name)
@@ -93,7 +95,7 @@ class Recording(Trail):
             if event.place is None:
                 event.place = stacks.caller(self, event.text if event.kind == "sql" else "")
             self.tick = event.tick = self.tick + 1
-            event.at_ms = self.elapsed_ms()
+            event.at_ms = (perf_counter() - self.began) * 1e3
             if len(self._events) < FIRST_KEPT:
                 self._events.append(event)
             else:
@@ -121,7 +123,7 @@ class Recording(Trail):
 
     def end(self) -> None:
         self.ended = True
-        self.step.duration_ms = int((perf_counter() - self.began) * 1e6) / 1e3
+        self.step.duration_ms = (perf_counter() - self.began) * 1e3
 
     def open(self) -> None:
         self.recorder.writer.begin(self)
@@ -136,14 +138,16 @@ class Recording(Trail):
             self._swallowed = self._describe_swallowed()
             self.raised.release()
             self._reported = ()
-        self.closed, self.limit = True, 0
+        self.closed, self.is_active, self.limit = True, False, 0
         self.coroutine = self.task = None
         self.recorder.writer.finish(self, self._weight() if self.keeps_values else 1)
 
     def _weight(self) -> int:
         """Roughly how much memory it holds, in the writer's units."""
         bodies = min(self.step.request_bytes + self.step.response_bytes, BODIES_HELD)
-        return 1 + 2 * len(self._events) + len(self.ran) // 4 + (sum(map(len, self.secrets.seen)) + bodies) // 4096
+        count = len(self._secrets.seen)
+        texts = min(count * BRIEF // 2 + self._secrets.weight, count * KEPT)
+        return 1 + 2 * len(self._events) + len(self.ran) // 4 + (texts + bodies) // 4096
 
     def _describe_swallowed(self) -> tuple[Event, ...]:
         if not self.keeps_values:
@@ -154,34 +158,40 @@ class Recording(Trail):
                 failure=self.failure(sighting.error),
                 place=replace(sighting.function.place, line=sighting.line),
                 tick=sighting.tick,
-                at_ms=round((sighting.at - self.began) * 1e3, 3),
+                at_ms=(sighting.at - self.began) * 1e3,
             )
             for sighting in self.raised.swallowed(self._reported)
         )
 
-    def to_step(self) -> Step:
-        """The step as it stands, redacted. The writer thread calls this, maybe while the step is still open."""
+    def to_step(self) -> Step | Proof:
+        """The step as it stands, redacted or nearly. The writer thread calls this, maybe while the step is open."""
         closed = self.closed
         if self.step.revision or not closed:
             self.step.revision += 1
         step = self.step if closed else self._unfinished()
+        step.duration_ms = _rounded(step.duration_ms)
         functions = []
         if (handler := self.handler) is not None:
             functions.append(handler)
             step.handler = handler.place
         if self.lists_functions:
-            step.ran, entered = self.functions_run()
-            functions += entered
+            step.ran = self.functions_run()
+            functions += self.entered
             if not (closed and self.keeps_values):
                 keep = self.keeps_values  # another tracer in the process may have turned lines on
                 step.ran = [replace(r, lines=r.lines.copy() if keep else {}, calls=r.calls.copy()) for r in step.ran]
-            step.partial = list(self.partial)
+            if self.partial:
+                step.partial = list(self.partial)
         if self.keeps_values:
             step.events, cuts = self._capped.kept() if self._capped else (self._events.copy(), {})
             if self.has_raised:
                 swallowed = self._swallowed if closed else self._describe_swallowed()
                 step.events = sorted([*step.events, *swallowed], key=attrgetter("tick"))
                 cuts |= {"caught exceptions": self.raised.cut} if self.raised.cut else {}
+            for event in step.events:
+                event.at_ms = _rounded(event.at_ms)
+                if event.duration_ms:
+                    event.duration_ms = _rounded(event.duration_ms)
             if len(step.ran) > FUNCTIONS_WITH_VALUES:
                 cuts["functions' values"] = len(step.ran) - FUNCTIONS_WITH_VALUES
             if cuts:
@@ -191,11 +201,16 @@ class Recording(Trail):
         step.files, step.stale = self.recorder.sources.files(functions)
         return self._redacted(step)
 
-    def _redacted(self, step: Step) -> Step:
-        return self.secrets.scrub(step)
+    def _redacted(self, step: Step) -> Step | Proof:
+        return Proof(step, self.secrets, summarised=True)
 
     def _unfinished(self) -> Step:
-        duration = self.step.duration_ms if self.ended else self.elapsed_ms()
+        duration = self.step.duration_ms if self.ended else (perf_counter() - self.began) * 1e3
         return replace(
             self.step, state="unfinished", duration_ms=duration, waiting=stacks.waiting(self, self.coroutine)
         )
+
+
+def _rounded(ms: float) -> float:
+    """To the microsecond. `round` takes several times as long."""
+    return (ms * 1e3 + 0.5) // 1 / 1e3

@@ -3,7 +3,7 @@
 A *tick* is a number that rises within one step. It puts lines, calls and events in one order.
 """
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct, field
 
@@ -20,6 +20,15 @@ holds its text (a date, a Decimal, an enum member). A dict, or the last item of 
 items that were cut. A masked value is the string `[masked: why]`, and a clipped string ends with `[+N chars]`.
 """
 TYPE, TEXT, MORE = "@", "=", "+"
+
+S = TypeVar("S", bound=Struct)
+
+
+def quick_to_set(record: type[S]) -> type[S]:
+    """Take away msgspec's hook on assignment, which triples its cost and is there only for the collector."""
+    for name in ("__setattr__", "__delattr__"):
+        setattr(record, name, getattr(object, name))
+    return record
 
 
 class Fields(Struct, tag_field=TYPE, gc=False):
@@ -68,6 +77,7 @@ class Failure(Struct, omit_defaults=True, gc=False):
     """When it was first seen in the app's code, or 0 if unknown."""
 
 
+@quick_to_set
 class Call(Struct, array_like=True, gc=False):
     """The values of one call of a function."""
 
@@ -80,6 +90,7 @@ class Call(Struct, array_like=True, gc=False):
     """The type of the exception that left it."""
 
 
+@quick_to_set
 class Ran(Struct, array_like=True, gc=False):
     """A code object of the app's that ran in a step: a function, lambda, generator expression or module body."""
 
@@ -99,6 +110,7 @@ class Ran(Struct, array_like=True, gc=False):
     """It ran so often that counting stopped. Its lines are complete, but their order is approximate."""
 
 
+@quick_to_set
 class Event(Struct, omit_defaults=True, gc=False):
     """Something inside a step. Plugins may add kinds, so readers must show a kind that they don't know.
 
@@ -141,6 +153,7 @@ class Payload(Struct, omit_defaults=True, gc=False):
     body: Value = None
 
 
+@quick_to_set
 class Step(Struct, omit_defaults=True, gc=False):
     """One HTTP request, WebSocket connection, job run, named piece of work or imported agent turn."""
 

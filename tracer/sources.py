@@ -31,6 +31,11 @@ class Text:
     hash: str
 
     @cached_property
+    def fit(self) -> tuple[str, bool]:
+        """The version of each function that this text matches. They share it, so that it is looked at once."""
+        return self.hash, False
+
+    @cached_property
     def compiled(self) -> set[CodeType]:
         try:
             return set(_with_nested(compile(self.raw, self.filename, "exec", dont_inherit=True)))
@@ -63,10 +68,14 @@ class Sources:
         """The hash of each file that these functions are in, and the files whose text doesn't match them."""
         hashes: dict[str, str] = {}
         stale: list[str] = []
+        before: object = ()
         for function in functions:
-            if (version := function.version) is None:
+            if (version := function.version) is before:
+                continue
+            if version is None:
                 version = function.version = self._version(function.code)
             content_hash, differs = version
+            before = () if differs else version
             if content_hash and hashes.setdefault(function.file, content_hash) != content_hash:
                 # The module was reloaded. One of its texts may still fit all that ran.
                 codes = {other.code for other in functions if other.file == function.file}
@@ -87,7 +96,7 @@ class Sources:
             changed = 0.0  # deleted or garbled since it was loaded; an earlier text may still fit
         for text in texts:
             if text.holds(code) if text.changed == changed else code in text.compiled:
-                return text.hash, False
+                return text.fit
         return (texts[-1].hash, True) if texts else NO_TEXT
 
     def _read(self, filename: str, changed: float) -> Text:

@@ -11,11 +11,12 @@ from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import Protocol
+from typing import Any, Protocol
 
 from tracer import clock
 from tracer.delivery import Delivery
 from tracer.records import Step
+from tracer.redaction import Proof, Search
 from tracer.settings import Settings
 from tracer.stores import Store
 
@@ -24,7 +25,7 @@ TURN = 0.002
 """Under load the thread works about this long at a time. The app waits meanwhile, since they share one interpreter."""
 MAX_QUEUE = 50_000
 """In units of about 4 kB, of which a step with no values weighs one."""
-STEPS_AT_ONCE = 100
+STEPS_AT_ONCE = 50
 """Few enough that they are still in the processor's cache when they are encoded."""
 UNFINISHED_AFTER = 2.0
 LONGEST_BETWEEN_REVISIONS = 15.0
@@ -40,7 +41,7 @@ class Pending(Protocol):
     def session(self) -> str: ...
     @property
     def began(self) -> float: ...
-    def to_step(self) -> Step: ...
+    def to_step(self) -> Step | Proof: ...
 
 
 class Writer:
@@ -147,14 +148,25 @@ class Writer:
                 self._drop(session, count, "they come faster than they can be written")
 
     def _make_steps(self, count: int) -> list[Step]:
-        take, steps = self._queue.popleft, []
+        take, made = self._queue.popleft, []
         for _ in range(count):
             pending, weight = take()
             self._taken += weight
             try:
-                steps.append(pending.to_step())
+                made.append(pending.to_step())
             except Exception as error:
                 self._drop(pending.session, 1, f"recording one raised {type(error).__name__}")
+        return self._corrected(made)
+
+    def _corrected(self, made: list[Any]) -> list[Step]:
+        if not (proofs := [each for each in made if type(each) is Proof]):
+            return made
+        search, steps = Search(proofs), []
+        for each in made:
+            try:
+                steps.append(each.corrected(search) if type(each) is Proof else each)
+            except Exception as error:
+                self._drop(each.step.session, 1, f"redacting one raised {type(error).__name__}")
         return steps
 
     def _drop(self, session: str, count: int, why: str) -> None:
@@ -169,7 +181,9 @@ class Writer:
                 due[key] = now + min(max(UNFINISHED_AFTER, (now - pending.began) / 4), LONGEST_BETWEEN_REVISIONS)
                 # The step is changing under us. If it is lost this time, its next revision makes up for it.
                 with suppress(Exception):
-                    if (step := pending.to_step()).state == "unfinished":
+                    made = pending.to_step()
+                    step = made.corrected(Search([made])) if isinstance(made, Proof) else made
+                    if step.state == "unfinished":
                         self._delivery.add([step], unfinished=True)
         self._due = due
 

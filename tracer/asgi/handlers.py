@@ -40,7 +40,7 @@ def named_handler(code: AppCode, endpoint: object, method: str) -> Function | ty
 
 
 def claim(function: Function, frame: FrameType, method: str) -> Claim:
-    parameters, code = function.parameters, function.code
+    parameters, code = function.parameters.names if function.parameters else (), function.code
     if not parameters or "Middleware" in code.co_qualname or not MIDDLEWARE_PARAMETERS.isdisjoint(parameters):
         return Claim.NONE
     is_verb = code.co_name in METHOD_NAMES.get(method, (method.lower(),))

@@ -18,6 +18,7 @@ from tracer.capture.stacks import outward
 from tracer.exchange import Exchange
 from tracer.recorder import Recorder
 from tracer.records import Grouping, Step
+from tracer.redaction import Proof
 
 NOTHING: dict[str, Any] = {}
 GOODBYES = frozenset({"ClientDisconnect", "ClientDisconnectedError", "WebSocketDisconnect"})
@@ -136,7 +137,7 @@ class Request(Routing):
     def withdraw(self) -> None:
         """Stop recording, and store nothing."""
         backend.end(self)
-        self.closed, self.limit = True, 0
+        self.closed, self.is_active, self.limit = True, False, 0
         self.recorder.writer.discard(self)
 
     def _is_goodbye(self, error: BaseException) -> bool:
@@ -196,7 +197,7 @@ class Request(Routing):
             return False
         return not any(frame.in_app for frame in failure.frames)
 
-    def _redacted(self, step: Step) -> Step:
+    def _redacted(self, step: Step) -> Step | Proof:
         if not self.closed and not self.is_routed:
             self._read_scopes(())
         if self.template is not None:
@@ -208,20 +209,21 @@ class Request(Routing):
                 step = replace(step, path=path, route=step.route and self.rules.text(step.route))
             step.query = query_shown
             return step
-        step, secret_routes = replace(step), self.recorder.secret_routes
+        secrets, secret_routes = self.secrets, self.recorder.secret_routes
         step.query = query
         if not self.rules.names.plain.issuperset(self.parameters):
             for name, value in self.parameters.items():
-                self.secrets.learn(name, value)
-            path, step.path = step.path, self.rules.url(step.path, "", self.parameters)[0]
-            if path != step.path and step.route:
-                secret_routes.note(step.route, self.secrets)
+                secrets.learn(name, value)
+            if (path := self.rules.url(step.path, "", self.parameters)[0]) != step.path:
+                step = replace(step, path=path)
+                if step.route:
+                    secret_routes.note(step.route, secrets)
         if self._exchange is not None:
             step.request, step.response = self._exchange.payloads()
             if secret_routes:
-                secret_routes.teach(self.secrets, step.request)
-                secret_routes.teach(self.secrets, step.response)
-        return self.secrets.scrub(step)
+                secret_routes.teach(secrets, step.request)
+                secret_routes.teach(secrets, step.response)
+        return Proof(step, secrets, summarised=True)
 
 
 def _content_length(start: Message) -> int:

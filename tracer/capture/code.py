@@ -14,6 +14,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from tracer.records import Place
+from tracer.values import Parameters
 
 THIRD_PARTY = frozenset({"site-packages", "dist-packages", "node_modules", "__pypackages__"})
 OUR_FOLDERS = tuple(
@@ -53,7 +54,7 @@ class Function:
         count = code.co_argcount + code.co_kwonlyargcount
         count += bool(code.co_flags & inspect.CO_VARARGS) + bool(code.co_flags & inspect.CO_VARKEYWORDS)
         has_values = code.co_flags & inspect.CO_OPTIMIZED and (code.co_name[0] != "<" or code.co_name == "<lambda>")
-        self.parameters = code.co_varnames[:count] if has_values else None
+        self.parameters = Parameters(code.co_varnames[:count]) if has_values else None
         """None for a module body, class body or comprehension."""
         self.opening, self.opening_offset = _opening(code) if sys.version_info >= (3, 12) else NO_OPENING
         """The line that each call begins with, where the backend can be spared from reporting it. Else 0."""

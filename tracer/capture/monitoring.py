@@ -8,13 +8,14 @@ import atexit
 import sys
 import weakref
 from collections.abc import Callable
-from types import CodeType
+from types import CodeType, FrameType
 
 from tracer.capture import silence
 from tracer.capture.code import ASYNC, AppCode, Function
 from tracer.capture.faults import broke
 from tracer.capture.owner import open_trail
 from tracer.capture.trail import CALLS_KEPT, Trail, current
+from tracer.values import summarise_result
 
 assert sys.version_info >= (3, 12)
 
@@ -27,7 +28,7 @@ IS_PER_THREAD = False
 NO_TOOL = "No code was captured, because other tools hold the ids of sys.monitoring."
 
 _watched: weakref.WeakKeyDictionary[AppCode, int] = weakref.WeakKeyDictionary()
-_instrumented: set[int] = set()
+_files: set[str] = set()
 """Exceptions are reported from all code, and this tells the app's apart at the least cost."""
 _tool = -1
 _get, _frame = current.get, sys._getframe
@@ -83,39 +84,54 @@ def _stop(finder: int) -> None:
         sys.monitoring.register_callback(_tool, event, None)
 
 
-def _discover(code: CodeType, offset: int) -> object:
+def _discover(code: CodeType, _offset: int) -> object:
     wanted = 0
     try:
         for app, events in list(_watched.items()):
-            if app.function(code) is not None:
-                wanted |= events | (EVENTS.PY_RESUME if code.co_flags & ASYNC else 0)
+            if (function := app.function(code)) is not None:
+                wanted |= events & ~EVENTS.PY_RETURN if function.parameters is None else events
+                wanted |= EVENTS.PY_RESUME if code.co_flags & ASYNC else 0
     except RecursionError:
         return None  # the app has nearly used up its stack, so we look again at the next call
     if wanted and wanted & ~(before := sys.monitoring.get_local_events(_tool, code)):
-        _instrumented.add(id(code))
+        _files.add(code.co_filename)
         sys.monitoring.set_local_events(_tool, code, wanted | before)
         # The interpreter chose whom to tell about this call before we asked to be told.
         if not before:
-            _started(code, offset, 2)
+            _started_slowly(code, _frame(1))
     return sys.monitoring.DISABLE
 
 
-def _started(code: CodeType, _offset: int, depth: int = 1) -> object:
+# The next three run for every call and line. Each does what the trail would in the usual case, and no more.
+
+
+def _started(code: CodeType, _offset: int) -> object:
     trail = _get()
-    if calm := trail is not None and trail.tick < trail.limit:
-        ran = trail.ran.get(id(code))
-        if ran is not None and ran.count >= CALLS_KEPT:
+    if trail is None or trail.tick >= trail.limit:
+        return _started_slowly(code, _frame(1))
+    try:
+        if (ran := trail.ran.get(key := id(code))) is not None:
             ran.count += 1
             ran.last_tick = trail.tick = trail.tick + 1
-            return None
-    elif (trail := _awake_trail()) is None:
-        return silence.hit(_tool, None, code, silence.START)
-    try:
-        if trail.enter(code, _frame(depth)) and silenced and id(code) in silenced:
+            if ran.count <= CALLS_KEPT:
+                trail.enter_again(ran, key, _frame(1))
+        elif not (trail.lists_functions or trail.seeking):
+            trail.tick += 1
+        elif trail.enter_first(key, code, _frame(1)) and key in silenced:
             silence.rearm()
     except Exception as fault:
         broke(trail, fault)
-    return None if calm else silence.hit(_tool, trail, code, silence.START)
+    return None
+
+
+def _started_slowly(code: CodeType, frame: FrameType) -> object:
+    if (trail := _awake_trail()) is not None:
+        try:
+            if trail.enter(code, frame) and id(code) in silenced:
+                silence.rearm()
+        except Exception as fault:
+            broke(trail, fault)
+    return silence.hit(_tool, trail, code, silence.START)
 
 
 def _line(code: CodeType, number: int) -> object:
@@ -127,7 +143,11 @@ def _line(code: CodeType, number: int) -> object:
             pass
         else:
             # Each call implies its opening line, which is about half of all the lines that run.
-            if ran.last_tick == trail.tick and trail.functions[id(code)].opening_offset == _frame(1).f_lasti:
+            if (
+                ran.last_tick == trail.tick
+                and ran.lines.get(number) == ran.first_tick
+                and trail.functions[id(code)].opening_offset == _frame(1).f_lasti
+            ):
                 return sys.monitoring.DISABLE
             ran.lines[number] = trail.tick = trail.tick + 1
             return None
@@ -141,14 +161,26 @@ def _line(code: CodeType, number: int) -> object:
 
 def _returned(code: CodeType, _offset: int, result: object) -> object:
     trail = _get()
-    if (calm := trail is not None and trail.tick < trail.limit) or (trail := _awake_trail()) is not None:
-        trail.tick += 1
-        if code.co_name in trail.open_names:
-            try:
-                trail.returned(_frame(1), code, result)
-            except Exception as fault:
-                broke(trail, fault)
-    return None if calm else silence.hit(_tool, trail, code, silence.RETURN)
+    if trail is None or trail.tick >= trail.limit:
+        return _returned_slowly(code, _frame(1), result)
+    trail.tick += 1
+    try:
+        if (call := trail.open_calls.pop(id(_frame(1)), None)) is not None:
+            call.ended = trail.tick
+            if result is not None:
+                call.result = summarise_result(result, trail._secrets, code.co_name)
+    except Exception as fault:
+        broke(trail, fault)
+    return None
+
+
+def _returned_slowly(code: CodeType, frame: FrameType, result: object) -> object:
+    if (trail := _awake_trail()) is not None:
+        try:
+            trail.returned(frame, code, result)
+        except Exception as fault:
+            broke(trail, fault)
+    return silence.hit(_tool, trail, code, silence.RETURN)
 
 
 def _resumed(_code: CodeType, _offset: int) -> None:
@@ -157,7 +189,7 @@ def _resumed(_code: CodeType, _offset: int) -> None:
 
 
 def _handled(code: CodeType, _offset: int, error: BaseException) -> None:
-    if id(code) in _instrumented and (trail := open_trail()) and (function := trail.functions.get(id(code))):
+    if code.co_filename in _files and (trail := open_trail()) and (function := trail.functions.get(id(code))):
         try:
             _reached(trail, function, error)
         except Exception as fault:
@@ -165,7 +197,7 @@ def _handled(code: CodeType, _offset: int, error: BaseException) -> None:
 
 
 def _unwound(code: CodeType, _offset: int, error: BaseException) -> None:
-    if id(code) in _instrumented and (trail := open_trail()) and (function := trail.functions.get(id(code))):
+    if code.co_filename in _files and (trail := open_trail()) and (function := trail.functions.get(id(code))):
         try:
             _reached(trail, function, error)
             trail.unwound(function, _frame(1), error)

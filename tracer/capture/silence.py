@@ -17,6 +17,7 @@ from functools import partial
 from types import CodeType
 
 from tracer.capture.code import ASYNC
+from tracer.capture.pools import pool_threads
 from tracer.capture.trail import CALLS_KEPT, QUIET_TICKS, Trail
 
 assert sys.version_info >= (3, 12)
@@ -62,8 +63,7 @@ def hit(tool: int, trail: Trail | None, code: CodeType, location: int) -> object
     # A new task starts with no event in any frame that would wake its step.
     if objectors and location == START and code.co_flags & ASYNC:
         return None
-    now = time.perf_counter()
-    if any(now - other.began < (PATIENCE_WITH_THREADS if other.threads else PATIENCE) for other in objectors):
+    if objectors and _any_has_a_vote(objectors):
         return None
     for other in objectors:
         other.asleep, other.limit = True, 0
@@ -84,6 +84,15 @@ def rearm() -> None:
 def wake(trail: Trail) -> None:
     trail.asleep, trail.limit = False, QUIET_TICKS
     rearm()
+
+
+def _any_has_a_vote(trails: list[Trail]) -> bool:
+    now = time.perf_counter()
+    recent = [trail for trail in trails if now - trail.began < PATIENCE_WITH_THREADS]
+    if any(trail.threads or now - trail.began < PATIENCE for trail in recent):
+        return True
+    awake = [trail for trail in recent if not trail.asleep]
+    return bool(awake) and not pool_threads().keys().isdisjoint(awake)
 
 
 def _needs(trail: Trail, code: CodeType, location: int) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from types import AsyncGeneratorType, CoroutineType, FrameType, GeneratorType
 
+from tracer.capture.pools import pool_threads
 from tracer.capture.trail import QUIET_TICKS, Trail
 from tracer.records import Frame, Place
 
@@ -62,7 +63,7 @@ def waiting(trail: Trail, coroutine: object) -> list[Frame]:
         inside = list(_awaiting(task))
         stack += [] if stack and stack[0] in inside else inside
     threads = sys._current_frames()
-    working = [threads[ident] for ident in list(trail.threads) if ident in threads]
+    working = [threads[ident] for ident in list(trail.threads) or pool_threads().get(trail, []) if ident in threads]
     # A coroutine that blocks its loop awaits nothing. Its frames are on the loop's thread.
     blocking = [top for top in threads.values() if stack and stack[-1] in outward(top)]
     for top in (blocking or working)[:1]:

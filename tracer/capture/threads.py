@@ -42,31 +42,30 @@ def install() -> None:
 
     ThreadPoolExecutor.submit = submit_for_step  # type: ignore[method-assign,assignment]
     threading.Thread.start = start_for_step  # type: ignore[method-assign,assignment]
-    for pool in ("anyio.to_thread", "trio"):
-        when_imported(pool, _follow_pool)
+    if backend.IS_PER_THREAD:
+        for pool in ("anyio.to_thread", "trio"):
+            when_imported(pool, _follow_pool)
 
 
 def run_for(trail: Trail, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Run a job on this thread as part of a step."""
     token = current.get() is not trail and current.set(trail)
     trail.threads.append(thread := get_ident())
-    if backend.IS_PER_THREAD or trail.asleep:
-        backend.attach(trail)
+    backend.attach(trail)
     try:
         return job(*args, **kwargs)
     except BaseException as error:
         hide_wrapper(error)
         raise
     finally:
-        if backend.IS_PER_THREAD:
-            backend.detach(trail)
+        backend.detach(trail)
         trail.threads.remove(thread)
         if token:
             current.reset(token)
 
 
 def _follow_pool(module: ModuleType) -> None:
-    """These pools carry the context by themselves, but we still need to know which thread has the job."""
+    """These pools carry the context by themselves, but the thread that has the job must still be watched."""
     wrap_function_wrapper(getattr(module, "to_thread", module), "run_sync", _run_sync_for_step)
 
 

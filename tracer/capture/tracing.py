@@ -159,8 +159,6 @@ def _left(trail: Trail, frame: FrameType, code: CodeType, result: object) -> Non
     """The one event for a return, a yield and an exception: the last instruction tells them apart."""
     instruction = code.co_code[frame.f_lasti]
     if instruction == RETURN_VALUE:
-        trail.tick += 1
-        if code.co_name in trail.open_names:
-            trail.returned(frame, code, result)
+        trail.returned(frame, code, result)
     elif instruction != YIELD_VALUE and (function := trail.code.function(code)):
         trail.unwound(function, frame, trail.raised.last_in(function))

@@ -12,11 +12,8 @@ from tracer.capture.code import OUR_FOLDERS, AppCode, Function
 from tracer.capture.raised import Raised
 from tracer.records import Call, Detail, Place, Ran
 from tracer.redaction import Rules, Secrets
-from tracer.redaction.data import HIGH, LOW
 from tracer.values import summarise_arguments, summarise_result
 
-NO_NAMES: list[str] = []
-"""Shared by the steps that keep no calls."""
 CALLS_KEPT = 2
 FUNCTIONS_WITH_VALUES = 2000
 QUIET_TICKS = 2000
@@ -29,8 +26,9 @@ current: ContextVar[Any] = ContextVar("whatran", default=None)
 class Trail:
     # What every step sets is in slots, which are fastest. The rest has its default on the class, and costs nothing.
     __slots__ = (
-        *("__dict__", "_secrets", "began", "closed", "code", "functions", "handler", "keeps_values", "limit"),
-        *("lists_functions", "open_calls", "open_names", "ran", "rules", "seeking", "task", "threads", "tick"),
+        *("__dict__", "_repeated", "_secrets", "began", "closed", "code", "entered", "functions", "handler"),
+        *("keeps_values", "limit", "lists_functions", "open_calls", "ran", "rules", "seeking", "task", "threads"),
+        "tick",
     )
 
     asleep = False
@@ -58,12 +56,13 @@ class Trail:
         """The task that most recently entered a new coroutine of the app's."""
         self.ran: dict[int, Ran] = {}
         """By the id of the code object."""
+        self.entered: list[Function] = []
+        self._repeated: list[tuple[Ran, int]] = []
+        """The functions that were called more than once, each with its opening line."""
         self.open_calls: dict[int, Call] = {}
         """By the id of the frame."""
-        self.open_names: list[str] = [] if self.keeps_values else NO_NAMES
-        """Their functions' names, which rule out most returns without a look at the frame."""
         self.threads: list[int] = []
-        """The other threads that are working for this step now."""
+        """The other threads that are working for this step now, besides any that `pool_threads` finds."""
 
     @property
     def secrets(self) -> Secrets:
@@ -90,15 +89,20 @@ class Trail:
 
     def enter(self, code: CodeType, frame: FrameType) -> bool:
         """A function was called. Returns whether this was the first time."""
-        self.tick = tick = self.tick + 1
         if (ran := self.ran.get(key := id(code))) is not None:
             ran.count += 1
-            ran.last_tick = tick
-            if 0 < len(ran.calls) < CALLS_KEPT:
-                self._open_call(ran, self.functions[key].parameters, frame, code)
+            ran.last_tick = self.tick = self.tick + 1
+            if ran.count <= CALLS_KEPT:
+                self.enter_again(ran, key, frame)
             return False
-        if not (self.lists_functions or self.seeking):
-            return False
+        if self.lists_functions or self.seeking:
+            return self.enter_first(key, code, frame)
+        self.tick += 1
+        return False
+
+    def enter_first(self, key: int, code: CodeType, frame: FrameType) -> bool:
+        """`key` is the id of the code. Returns whether it is the app's."""
+        self.tick = tick = self.tick + 1
         if (function := self.functions.get(key) or self.code.function(code)) is None:
             return False
         if function.is_async and (loop := asyncio._get_running_loop()):
@@ -107,11 +111,23 @@ class Trail:
             self.consider(function, frame)
             if not (self.lists_functions or self.seeking):
                 return True
-        lines = {function.opening: tick} if function.opening and self.keeps_values else {}
+        self.entered.append(function)
+        lines = {function.opening: tick} if function.opening else {}
         ran = self.ran.setdefault(key, Ran(function.file, function.qualname, function.line, tick, tick, 1, lines, []))
-        if self.keeps_values and len(self.ran) <= FUNCTIONS_WITH_VALUES:
-            self._open_call(ran, function.parameters, frame, code)
+        if self.keeps_values and function.parameters is not None and len(self.ran) <= FUNCTIONS_WITH_VALUES:
+            call = self.open_calls[id(frame)] = Call(tick, function.parameters.summarise(frame.f_locals, self._secrets))
+            ran.calls.append(call)
         return True
+
+    def enter_again(self, ran: Ran, key: int, frame: FrameType) -> None:
+        """For a call that has been counted, and is among the first."""
+        function = self.functions[key]
+        if function.opening:
+            self._repeated.append((ran, function.opening))
+        if ran.calls and function.parameters is not None:
+            call = Call(self.tick, function.parameters.summarise(frame.f_locals, self._secrets))
+            self.open_calls[id(frame)] = call
+            ran.calls.append(call)
 
     def line(self, code: CodeType, frame: FrameType, number: int) -> None:
         """A line is about to run. A generator may get here without having been entered in this step."""
@@ -123,36 +139,30 @@ class Trail:
 
     def returned(self, frame: FrameType, code: CodeType, result: object) -> None:
         """A function has returned."""
+        self.tick += 1
         if (call := self.open_calls.pop(id(frame), None)) is not None:
-            self.open_names.remove(code.co_name)
             call.ended = self.tick
-            if type(result) is int and LOW < result < HIGH:
-                call.result = result
-            elif result is not None:
+            if result is not None:
                 call.result = summarise_result(result, self._secrets, code.co_name)
 
     def unwound(self, function: Function, frame: FrameType, error: BaseException | None) -> None:
         """An exception left a function. `error` is None where the backend can't tell which."""
         self.tick += 1
         is_error = error is None or self.raised.left(error, function, is_handler=function is self.handler)
-        ran = self.ran.get(id(function.code))
-        if is_error and self.keeps_values and ran and id(frame) not in self.open_calls:
+        ran, call = self.ran.get(id(function.code)), self.open_calls.pop(id(frame), None)
+        if call is None and is_error and self.keeps_values and ran and function.parameters is not None:
             # A later call, whose arguments were not kept. They may have been assigned to since.
-            del ran.calls[CALLS_KEPT:]
-            self._open_call(ran, function.parameters, frame, function.code)
-        if (call := self.open_calls.get(id(frame))) is not None:
-            self.returned(frame, function.code, None)
-            call.raised = "an exception" if error is None else type(error).__name__
+            call = Call(self.tick, summarise_arguments(function.parameters.names, frame.f_locals, self._secrets))
+            ran.calls[CALLS_KEPT:] = [call]
+        if call is not None:
+            call.ended, call.raised = self.tick, "an exception" if error is None else type(error).__name__
 
-    def functions_run(self) -> tuple[list[Ran], list[Function]]:
+    def functions_run(self) -> list[Ran]:
         """What has run. A backend may leave out a function's opening line, so that is filled in from its calls."""
-        ran = self.ran.copy()
-        functions = []
-        for key, each in ran.items():
-            functions.append(function := self.functions[key])
-            if each.count > 1 and function.opening and each.lines.get(function.opening, 0) < each.last_tick:
-                each.lines[function.opening] = each.last_tick
-        return list(ran.values()), functions
+        for ran, opening in self._repeated:
+            if ran.lines.get(opening, 0) < ran.last_tick:
+                ran.lines[opening] = ran.last_tick
+        return list(self.ran.values())
 
     def consider(self, function: Function, frame: FrameType) -> None:
         """Called while `seeking`; a subclass that sets it looks for its handler here."""
@@ -170,10 +180,3 @@ class Trail:
         """Say that capture was incomplete."""
         if gap not in self.partial:
             self.partial += (gap,)
-
-    def _open_call(self, ran: Ran, names: tuple[str, ...] | None, frame: FrameType, code: CodeType) -> None:
-        if names is not None:
-            call = Call(self.tick, summarise_arguments(names, frame.f_locals, self._secrets))
-            self.open_calls[id(frame)] = call
-            self.open_names.append(code.co_name)
-            ran.calls.append(call)

@@ -11,7 +11,7 @@ from starlette.types import Message, Scope
 from tracer.exchange.bodies import HEAD, body_value, format_of, media_type, message_value
 from tracer.exchange.multipart import Multipart
 from tracer.exchange.sse import EventStream
-from tracer.records import Event, Payload
+from tracer.records import Event, Payload, quick_to_set
 
 Headers = list[tuple[bytes, bytes]]
 
@@ -22,6 +22,7 @@ class Recording(Protocol):
     def add(self, event: Event) -> None: ...
 
 
+@quick_to_set
 class Side(Struct, gc=False):
     """What passes in one direction."""
 

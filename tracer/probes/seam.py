@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct
 
-from tracer.recording import Recording, active, current
-from tracer.records import Event
+from tracer.recording import Recording, current
+from tracer.records import Event, quick_to_set
 from tracer.tracebacks import is_interruption
 
 Begin: TypeAlias = Callable[..., Event | None]
@@ -17,8 +17,10 @@ End: TypeAlias = Callable[["Passage", Any], object]
 """Takes the Passage and the call's result."""
 After: TypeAlias = Callable[[Recording, Any, tuple[Any, ...]], object]
 """Takes the Recording, the call's result and its positional arguments."""
+Entry: TypeAlias = tuple[Recording, tuple[Any, ...]]
 
 
+@quick_to_set
 class Passage(Struct):
     """One call on its way through a seam."""
 
@@ -54,12 +56,11 @@ class Seam(Struct, kw_only=True):
     covers: Container[str] | None = None
     on: bool = True
 
-    def enter(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Passage | None:
+    def enter(self, recording: Recording, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Passage | None:
         outer = _innermost.get()
-        if outer is not None and self.kind in outer.covers and outer.token and outer.recording is current.get():
+        if outer is not None and self.kind in outer.covers and outer.token and outer.recording is recording:
             return None
-        recording = active()
-        if recording is None or not self.on:
+        if not self.on:
             return None
         event = UNSEEN
         if self.begin is not None:
@@ -107,23 +108,24 @@ class Sequel(Struct, kw_only=True):
     after: After
     on: bool = True
 
-    def enter(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
-        return args
+    def enter(self, recording: Recording, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Entry:
+        return recording, args
 
-    def returned(self, args: tuple[Any, ...], result: object) -> None:
-        if self.on and (recording := active()) is not None:
+    def returned(self, entry: Entry, result: object) -> None:
+        recording, args = entry
+        if self.on and recording.is_active:
             try:
                 self.after(recording, result, args)
             except Exception as error:
                 self.blame(error)
 
-    def raised(self, args: tuple[Any, ...], error: BaseException) -> None:
+    def raised(self, entry: Entry, error: BaseException) -> None:
         pass
 
 
 def _leave(passage: Passage) -> None:
     if passage.event is not UNSEEN:
-        passage.event.duration_ms = (perf_counter() - passage.began) * 1e6 // 1 / 1e3
+        passage.event.duration_ms = (perf_counter() - passage.began) * 1e3
     token = passage.token
     if token is not None:
         passage.token = None

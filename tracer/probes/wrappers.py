@@ -7,27 +7,28 @@ import functools
 from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias
 
-from tracer.recording import current
+from tracer.recording import Recording, current
 from tracer.tracebacks import hide_wrapper
 
 Function: TypeAlias = Callable[..., Any]
 
 
 class Observer(Protocol):
-    """What a wrapper tells about each call inside a step. `enter` gives a state for the other two, or None."""
+    """What a wrapper tells about each call inside an active step. `enter` gives a state for the other two, or None."""
 
     on: bool
 
-    def enter(self, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> Any: ...
+    def enter(self, recording: Recording, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> Any: ...
     def returned(self, state: Any, result: object, /) -> None: ...
     def raised(self, state: Any, error: BaseException, /) -> None: ...
 
 
 def observed(original: Function, observer: Observer, *, awaits: bool) -> Function:
-    enter, returned, raised, recording = observer.enter, observer.returned, observer.raised, current.get
+    enter, returned, raised, get = observer.enter, observer.returned, observer.raised, current.get
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        state = None if recording() is None else enter(args, kwargs)
+        recording = get()
+        state = enter(recording, args, kwargs) if recording is not None and recording.is_active else None
         try:
             result = original(*args, **kwargs)
         except BaseException as error:
@@ -40,7 +41,8 @@ def observed(original: Function, observer: Observer, *, awaits: bool) -> Functio
         return result
 
     async def async_wrapper(*args: Any, **kwargs: Any) -> Any:
-        state = None if recording() is None else enter(args, kwargs)
+        recording = get()
+        state = enter(recording, args, kwargs) if recording is not None and recording.is_active else None
         try:
             result = await original(*args, **kwargs)
         except BaseException as error:

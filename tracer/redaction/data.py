@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from tracer.records import MORE, TYPE, Fields, Value
-from tracer.redaction.masks import KEPT, MASKED, held
+from tracer.redaction.masks import KEPT, MASKED
 from tracer.redaction.names import Names
 
 if TYPE_CHECKING:
@@ -50,35 +50,31 @@ def pair_mask(items: Sequence[Any], names: Names, *, in_list: bool) -> str:
 
 
 class Reading:
-    """Masks data by name, trims it to size, and gathers its texts for the other rules."""
+    """Masks data by name, trims it to size, and gathers its texts for the other rules, which also clip them."""
 
-    __slots__ = ("_plain", "_room", "_secrets", "cut", "texts")
+    __slots__ = ("_plain", "_room", "cut", "secrets", "texts")
 
     def __init__(self, secrets: "Secrets") -> None:
-        self.texts: set[str] = set()
+        self.texts: list[str] = []
         self.cut = 0
-        self._secrets = secrets
+        self.secrets = secrets
         self._plain = secrets.names.plain
-        self._room = 0
 
     def value(self, value: Value) -> Value:
-        if type(value) is str and len(value) <= KEPT:
-            self.texts.add(value)
+        if type(value) is str:
+            self.texts.append(value)
             return value
         self._room = ITEMS
         return self._dict(value, DEPTH) if type(value) is dict else self._any(value, DEPTH)
 
     def headers(self, headers: dict[str, str]) -> Value:
         """Headers stay a dictionary of texts, so those that are cut are counted only in `cut`."""
-        shown, texts = headers.copy(), self.texts
-        if len(shown) > FIELDS:
-            self._leave([dict(islice(headers.items(), FIELDS, None))], len(shown) - FIELDS)
-            shown = dict(islice(headers.items(), FIELDS))
-        if not self._plain.issuperset(shown):
-            shown = self._by_name(shown)
-        if len("".join(shown.values())) > KEPT:
-            shown = {name: held(value) for name, value in shown.items()}
-        texts.update(shown, shown.values())
+        if len(headers) > FIELDS:
+            self._leave([dict(islice(headers.items(), FIELDS, None))], len(headers) - FIELDS)
+            headers = dict(islice(headers.items(), FIELDS))
+        shown = self._by_name(headers.copy())
+        self.texts += shown
+        self.texts += shown.values()
         return shown
 
     def _any(self, value: Value, depth: int, in_list: bool = False) -> Value:
@@ -86,11 +82,11 @@ class Reading:
         if kind is list or kind is tuple:
             return self._list(value, depth, in_list)
         if kind is int:
-            return value if LOW < value < HIGH else number(value, self.texts.add)
+            return value if LOW < value < HIGH else number(value, self.texts.append)
         if kind is dict:
             return self._dict(value, depth)
         if kind is str:
-            self.texts.add(value := held(value))
+            self.texts.append(value)
         elif kind is float:
             return value if math.isfinite(value) else repr(value)
         elif issubclass(kind, Fields):
@@ -107,10 +103,10 @@ class Reading:
         shown, texts = record.copy(), self.texts
         if not self._plain.issuperset(shown):
             shown = self._by_name(shown)
-        texts.update(shown)
+        texts += shown
         for key, value in shown.items():
-            if type(value) is str and len(value) <= KEPT:
-                texts.add(value)
+            if type(value) is str:
+                texts.append(value)
             elif not ((type(value) is int and LOW < value < HIGH) or value is None):
                 shown[key] = self._any(value, depth - 1)
         return shown
@@ -122,7 +118,7 @@ class Reading:
         return shown | {MORE: self._leave([dict(items[kept:])], len(items) - kept)} if items else shown
 
     def _by_name(self, record: dict[Any, Value]) -> dict[str, Value]:
-        secrets = self._secrets
+        secrets = self.secrets
         for key in filterfalse(self._plain.__contains__, record):
             if type(key) is not str or len(key) > KEPT:
                 return self._by_name({str(key)[:KEPT]: value for key, value in record.items()})
@@ -132,28 +128,27 @@ class Reading:
 
     def _list(self, items: Any, depth: int, in_list: bool) -> Value:
         shown = list(items[: LIST_ITEMS if depth else 0])
-        if len(items) == len(shown) == 2 and (mask := pair_mask(shown, self._secrets.names, in_list=in_list)):
-            shown[1] = self._secrets.hide(mask, shown[1])
-        at = 0
-        for item in shown:
-            if type(item) is str and len(item) <= KEPT:
-                self.texts.add(item)
+        if len(items) == len(shown) == 2 and (mask := pair_mask(shown, self.secrets.names, in_list=in_list)):
+            shown[1] = self.secrets.hide(mask, shown[1])
+        for at, item in enumerate(shown):
+            if type(item) is str:
+                self.texts.append(item)
             elif type(item) is not int or not LOW < item < HIGH:
                 if not self._room:
                     del shown[at:]
                     break
                 self._room -= 1
                 shown[at] = self._any(item, depth - 1, True)
-            at += 1
-        self._room = self._room - at if self._room > at else 0
-        if at < len(items):
-            shown.append({MORE: self._leave(items[at:], len(items) - at)})
+        kept = len(shown)
+        self._room = self._room - kept if self._room > kept else 0
+        if kept < len(items):
+            shown.append({MORE: self._leave(items[kept:], len(items) - kept)})
         return shown
 
     def _leave(self, values: Any, count: int) -> int:
         """Count what is cut, and learn its secrets, which may appear elsewhere in the step."""
         self.cut += count
-        secrets, waiting = self._secrets, list(values)
+        secrets, waiting = self.secrets, list(values)
         for _ in range(LEARNT_FROM):
             if not waiting:
                 break
@@ -179,7 +174,7 @@ def replacer(changes: dict[str, str]) -> Callable[[Value], Value]:
     def change(value: Value) -> Value:
         if needles and type(value) is not str and type(value) is not int:
             with suppress(UnicodeEncodeError):
-                if not any(map(_encode(value).__contains__, needles)):
+                if max(map(_encode(value).find, needles)) < 0:  # `in` first tries to read bytes as a number
                     return value
         return replaced(value, changes)
 

@@ -42,10 +42,10 @@ def taken_apart(text: str, mask: str, names: Names) -> tuple[str, list[str]]:
     """What may be shown of a secret text, and the secrets in it. A scheme and the names of cookies are harmless."""
     if mask == COOKIE and "=" in text.rstrip("="):
         return _cookies(text, names)
+    if text.startswith("Bearer ") and text[7:8] not in " ":
+        return f"Bearer {mask}", [text[7:]]
     if mask == AUTHORIZATION and SCHEME.fullmatch(f"{text} "):
         return text, []
-    if text.startswith("Bearer ") and text[7:8] != " ":
-        return f"Bearer {mask}", [text[7:]]
     if " " in text and (scheme := SCHEME.match(text)):
         secrets = [text[scheme.end() :]]
         if scheme[0].lower().startswith("basic"):

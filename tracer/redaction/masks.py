@@ -9,6 +9,9 @@ SHOWN = 2000
 KEPT = 2 * SHOWN
 """The characters that are held until then. The surplus is never shown: it lets us see a secret that spans the clip."""
 
+BRIEF = 200
+"""A text that is no longer than this is not weighed."""
+
 MASKED = "[masked: "
 PLACEHOLDER = re.compile(r"\[masked: [^\]\n]{1,80}\]")
 CUT = re.compile(r"\[\+(\d{1,15}) chars\]\Z")

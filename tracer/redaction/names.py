@@ -121,6 +121,8 @@ class Names:
 
     def mask_in(self, record: Mapping[str, object], name: str) -> str:
         """The same for a field of a record, where its value or its neighbours may settle it."""
+        if mask := self._masks.get(name):
+            return mask
         if name in DOUBTFUL and _holds_random(record[name]):
             return DOUBTFUL[name]
         for key in NAMED_BY.get(name, ()):

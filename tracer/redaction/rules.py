@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from urllib.parse import unquote_plus
 
 from tracer.errors import SettingError
@@ -17,6 +17,8 @@ from tracer.redaction.shapes import SHORTEST, by_shape
 from tracer.redaction.source import redact_source
 
 REMEMBERED = 4096
+GROUP = 12
+"""Texts that hold something between them are searched again, this many at a time."""
 ENVIRONMENT_SECONDS = 1.0
 
 NAME = re.compile(r"[\w -]*[^\W_][\w -]*")
@@ -89,24 +91,30 @@ class Rules:
         environment = self.environment()
         if not (fresh := texts - self._harmless):
             return fresh
-        joined = "\n\0\n".join(fresh)
-        if (
-            self._patterns
-            or (len(joined) > SHOWN and max(map(len, fresh)) > SHOWN)
-            or self._built_in(joined)
-            or ("'" in joined and any(by_column(text, self.names) for text in fresh))
-            or (environment and (not fresh.isdisjoint(environment) or any(is_inside(s, joined) for s in environment)))
-            or (not joined.isascii() and SURROGATE.search(joined))
-        ):
-            found = {text for text in fresh if len(text) > SHOWN or self.spans(text) or SURROGATE.search(text)}
+        found = {text for text in fresh if len(text) > SHOWN}
+        fresh -= found
+        if self._may_hold_any(fresh, environment):
+            ordered = list(fresh)
+            groups = (ordered[start : start + GROUP] for start in range(0, len(ordered), GROUP))
+            for group in groups:
+                if len(ordered) <= GROUP or self._may_hold_any(group, environment):
+                    found.update(text for text in group if self.spans(text) or SURROGATE.search(text))
             fresh -= found
-        else:
-            found = set()
         if len(self._harmless) > REMEMBERED:
             self._harmless = set()
         if len(fresh) < REMEMBERED:
             self._harmless |= fresh
         return found
+
+    def _may_hold_any(self, texts: Collection[str], environment: dict[str, str]) -> bool:
+        joined = "\n\0\n".join(texts)
+        return bool(
+            self._patterns
+            or self._built_in(joined)
+            or ("'" in joined and any(by_column(text, self.names) for text in texts if "'" in text))
+            or (environment and (environment.keys() & texts or any(is_inside(s, joined) for s in environment)))
+            or (not joined.isascii() and SURROGATE.search(joined))
+        )
 
     def environment(self) -> dict[str, str]:
         """The environment's secrets. It is read again now and then, since an app may load more after we start."""

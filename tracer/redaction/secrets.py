@@ -1,17 +1,15 @@
-"""One step's secrets: learning them as they pass, and taking them out of the step before it is written."""
+"""One step's secrets: what is shown of them, and the values to look for in the rest of the step."""
 
 import re
 from collections import deque
 from collections.abc import Iterable
 from urllib.parse import unquote, unquote_plus
 
-from tracer.records import MORE, TEXT, TYPE, Step, Value
-from tracer.redaction.data import Reading, replacer
-from tracer.redaction.known import DISTINCTIVE, among, by_value, taken_apart
-from tracer.redaction.masks import KEPT, MASKED, PLACEHOLDER, clipped
+from tracer.records import MORE, TEXT, TYPE, Value
+from tracer.redaction.known import DISTINCTIVE, taken_apart
+from tracer.redaction.masks import KEPT, MASKED, PLACEHOLDER
 from tracer.redaction.names import COOKIE, describes
 from tracer.redaction.rules import Rules
-from tracer.redaction.steps import rewritten
 
 REMEMBERED = 2000
 TEXTS_SEEN = 4000
@@ -24,7 +22,7 @@ HARMLESS_TYPES = frozenset({"datetime", "date", "time", "timedelta", "function",
 
 
 class Secrets:
-    __slots__ = ("_forgotten", "_shown", "costly", "known", "names", "rules", "seen")
+    __slots__ = ("_shown", "costly", "forgotten", "known", "names", "rules", "seen", "weight")
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
@@ -33,10 +31,12 @@ class Secrets:
         """Each secret value, with its placeholder."""
         self.seen: deque[str] = deque(maxlen=TEXTS_SEEN)
         """The texts that `summarise` put into values. If all are here and fit to store, the calls need no walk."""
+        self.weight = 0
+        """The characters of all that were not brief."""
         self.costly: dict[int, tuple[int, int]] = {}
         """By id, the values that put many texts there, each with the room that it had and a hash of what it held."""
         self._shown: dict[str, str] = {}
-        self._forgotten = 0
+        self.forgotten = 0
 
     def learn(self, name: str, value: object) -> None:
         """If the name is secret, mask the value throughout the step."""
@@ -56,61 +56,19 @@ class Secrets:
         """What is shown of a value that has a secret name. Its shape stays, and so does the lack of a value."""
         kind = type(value)
         if kind is str:
-            return self._shown.get(value) or self._hide_text(mask, value[:KEPT])
+            return self._shown.get(value) or self.hide_text(mask, value[:KEPT])
         if value is None or kind is bool:
             return value
         if kind is int and 10 <= value.bit_length() < 200:
-            return self._hide_text(mask, str(value))
+            return self.hide_text(mask, str(value))
         if kind is dict and depth:
             return dict(self._hide_field(mask, value, key, depth - 1) for key in value)
         if (kind is list or kind is tuple) and depth:
             return [self.hide(mask, item, depth - 1) for item in value]
         return mask
 
-    def scrub(self, step: Step) -> Step:
-        """A copy of the step that is fit to store: masked by name, shape and value, then clipped.
-
-        The values of its calls and queries must be ones that `summarise` made with these secrets, unless it made none.
-        """
-        # The calls of a step that may still be running can change after `seen` is read, so they are copied.
-        walks_calls = not 0 < len(self.seen) < TEXTS_SEEN or step.state != "finished"
-        reading = Reading(self)
-        step = rewritten(step, reading.value, reading.headers, calls=walks_calls)
-        texts = reading.texts
-        if not walks_calls:
-            texts.update(self.seen)
-        changes, characters = self._changes(texts)
-        if changes:
-            walks_calls = walks_calls or not changes.keys().isdisjoint(self.seen)
-            change = replacer(changes)
-            step = rewritten(step, change, change, calls=walks_calls)
-        if characters or reading.cut or self._forgotten:
-            cuts = {
-                "characters of long texts": characters,
-                "items of large values": reading.cut,
-                "secrets remembered by value": self._forgotten,
-            }
-            step.cuts = step.cuts | {what: count for what, count in cuts.items() if count}
-        return step
-
-    def _changes(self, texts: set[str]) -> tuple[dict[str, str], int]:
-        """What to store instead of each text that needs it, and how many characters that cuts."""
-        found = {}
-        for text in self.rules.suspects(texts):
-            found[text] = spans = self.rules.spans(text)
-            for span in spans:
-                self._hide_text(span.mask, span.secret)
-        if self.known and (present := among(texts, self.known.copy())):
-            for text in texts:
-                if spans := by_value(text, present):
-                    found[text] = found.get(text, []) + spans
-        changes, characters = {}, 0
-        for text, spans in found.items():
-            changes[text], cut = clipped(text, spans)
-            characters += cut
-        return changes, characters
-
-    def _hide_text(self, mask: str, text: str) -> str:
+    def hide_text(self, mask: str, text: str) -> str:
+        """What is shown of a secret text."""
         if not text or (text.startswith(MASKED) and PLACEHOLDER.fullmatch(text)):
             return text
         shown, secrets = taken_apart(text, mask, self.names)
@@ -134,7 +92,7 @@ class Secrets:
             return key, value
         if not is_object and not FIELD_NAME.fullmatch(key):
             # A table of tokens has them as its keys.
-            key = self._hide_text(mask, key[:KEPT]) if len(key) >= DISTINCTIVE else key
+            key = self.hide_text(mask, key[:KEPT]) if len(key) >= DISTINCTIVE else key
         elif own := self.names.mask(key):
             return key, self.hide(own, value, depth)
         elif mask != COOKIE and (describes(key) if is_object else HARMLESS_KEY.fullmatch(key)):
@@ -148,4 +106,4 @@ class Secrets:
         """Make room as the events do: the first and the latest stay."""
         for secret in list(self.known.copy())[REMEMBERED // 2 : REMEMBERED * 5 // 8]:
             self.known.pop(secret, None)
-            self._forgotten += 1
+            self.forgotten += 1

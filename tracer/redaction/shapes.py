@@ -103,7 +103,7 @@ AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 def by_shape(text: str) -> list[Span]:
     spans = []
-    may_hold_card = b"0" * SHORTEST in text.encode("ascii", "replace").translate(AS_ZEROS, b" +-")
+    may_hold_card = text.encode("ascii", "replace").translate(AS_ZEROS, b" +-").find(b"0" * SHORTEST) >= 0
     for shape in (*SHAPES, CARD) if may_hold_card else SHAPES:
         if shape.needle in text and shape.pattern.search(text):
             group = shape.pattern.groups

@@ -4,38 +4,83 @@ These summaries may hold `Fields` in place of dictionaries.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
-from tracer.records import Value
+from msgspec import StructMeta
+
+from tracer.records import MORE, Value
 from tracer.redaction import Secrets
 from tracer.redaction.data import HIGH, LOW
-from tracer.values.flat import flat
+from tracer.values.flat import WIDEST, shortcuts
+from tracer.values.unrolled import Place, Usual, unrolled
 from tracer.values.walk import FIELDS_IN, IN_A_CALL, hidden, nested
 
 CALL_ROOM = 8
 PLENTY = 2000
 """After this many texts, a step's calls get least room."""
+WIDE, NARROW = FIELDS_IN[CALL_ROOM], FIELDS_IN[1]
+ROWS = 3
 
 CONSUMERS = re.compile(r"_*(?:verify|check|validate|decode|parse|require|authenticate|resolve|revoke|delete|send)_")
+
+CALL = """
+def summarise(variables, secrets, judge, looped, {places}):
+    if secrets.names is judge and len(secrets.seen) < PLENTY:
+        try:
+            {parts}
+            return {{{entries}}}
+        except KeyError:
+            pass
+    return looped(variables, secrets)
+"""
+ARGUMENT = """
+            value# = variables[name#]
+            {usual}
+            else: value# = summarise_result(value#, secrets)
+"""
+
+
+class Parameters:
+    """Those of one function. `summarise` takes the variables of a call that is starting, and gives its arguments."""
+
+    __slots__ = ("names", "summarise")
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self.names = names
+        self.summarise: Callable[[Mapping[str, Any], Secrets], dict[str, Value]] = self._learn
+
+    def _learn(self, variables: Mapping[str, Any], secrets: Secrets) -> dict[str, Value]:
+        self.summarise = looped = partial(summarise_arguments, self.names)
+        arguments = looped(variables, secrets)
+        if len(arguments) == len(self.names) <= WIDEST and secrets.names.plain.issuperset(self.names):
+            places = [_place(name, variables[name]) for name in self.names]
+            self.summarise = unrolled(CALL, ARGUMENT, globals(), places, secrets.names, looped)
+        return arguments
+
+
+def _place(name: str, value: object) -> Place:
+    kind = type(value)
+    if kind is str or kind is int:
+        return Place(name, Usual.UNKNOWN_TEXT if kind is str else Usual.NUMBER)
+    if value is None or kind is bool:
+        return Place(name, Usual.SWITCH)
+    return Place(name, Usual.FLAT, (kind, shortcuts[id(kind)]))
 
 
 def summarise_arguments(names: tuple[str, ...], variables: Mapping[str, Any], secrets: Secrets) -> dict[str, Value]:
     """Summarise the arguments of a call, which are among its frame's variables."""
-    arguments, plain = {}, secrets.names.plain
+    arguments = {}
     for name in names:
         try:
             value = variables[name]
         except KeyError:  # the function has run for a while, and deleted it
             continue
-        if name not in plain and (mask := secrets.names.mask_in(variables, name)):
+        if name not in secrets.names.plain and (mask := secrets.names.mask_in(variables, name)):
             arguments[name] = hidden(mask, value, secrets, CALL_ROOM, None)
-        elif (type(value) is int and LOW < value < HIGH) or value is None:
-            arguments[name] = value
-        elif type(value) is str:
-            arguments[name] = flat(value, secrets, 0)
         else:
-            arguments[name] = _in_passing(value, secrets)
+            arguments[name] = summarise_result(value, secrets)
     return arguments
 
 
@@ -44,15 +89,27 @@ def name_of_result(value: object, function: str) -> str:
     return function if (type(value) is str or type(value) is bytes) and not CONSUMERS.match(function) else ""
 
 
-def summarise_result(value: object, secrets: Secrets, function: str) -> Value:
-    """Summarise what a function returned, unless that is None."""
-    names = secrets.names
-    if function not in names.plain and (mask := names.mask(function)) and name_of_result(value, function):
+def summarise_result(value: Any, secrets: Secrets, function: str = "") -> Value:
+    """Summarise what a function returned, or an argument whose name is not secret."""
+    kind = type(value)
+    if kind is int and LOW < value < HIGH:
+        return value
+    if (kind is str or kind is bytes) and (mask := secrets.names.mask(function)) and name_of_result(value, function):
         return hidden(mask, value, secrets, CALL_ROOM, None)
-    return flat(value, secrets, 0) if type(value) is str else _in_passing(value, secrets)
+    is_roomy = len(secrets.seen) < PLENTY
+    if is_roomy and kind is list and (rows := _rows(value, secrets)):
+        return rows
+    summary = shortcuts[id(kind)](value, secrets, WIDE if is_roomy else NARROW)
+    if summary is None and value is not None:
+        return nested(value, secrets, CALL_ROOM if is_roomy else 1, IN_A_CALL)
+    return summary
 
 
-def _in_passing(value: Any, secrets: Secrets) -> Value:
-    room = CALL_ROOM if len(secrets.seen) < PLENTY else 1
-    summary = flat(value, secrets, FIELDS_IN[room])
-    return nested(value, secrets, room, IN_A_CALL) if summary is None else summary
+def _rows(value: list[Any], secrets: Secrets) -> list[Value] | None:
+    """The first few of a list of flat objects, such as a query gives."""
+    rows = value[:ROWS]
+    for at, item in enumerate(rows):
+        rows[at] = row = shortcuts[id(type(item))](item, secrets, WIDE)
+        if type(type(row)) is not StructMeta:
+            return None
+    return [*rows, {MORE: len(value) - ROWS}] if len(value) > ROWS else rows

@@ -1,101 +1,163 @@
 """The summary of a flat value: a text, a number, or a small object or list of such. Most values are flat.
 
-An object's class and its number of fields nearly always tell their names. So the names are judged once, the values are
-taken by one call, and the summary is a `Fields`, which is stored as the usual dictionary.
+Each class has a shortcut, which is chosen when its first instance is seen. An object's summary is a `Fields`, which is
+stored as the usual dictionary.
 """
 
 import math
-from functools import lru_cache
-from operator import itemgetter
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any, TypeAlias
 
 import msgspec
 
 from tracer.records import TEXT, TYPE, Fields, Value
 from tracer.redaction import Secrets
 from tracer.redaction.data import HIGH, LOW, number
-from tracer.redaction.masks import KEPT, held
+from tracer.redaction.masks import BRIEF, held
 from tracer.redaction.names import Names
-from tracer.values.classes import UNREADABLE
-from tracer.values.readers import Form, Layout, Reader, reader_for, readers
+from tracer.values.classes import REMEMBERED, UNREADABLE
+from tracer.values.readers import Form, Reader, reader_for
+from tracer.values.unrolled import Place, Usual, unrolled
 
 ITEMS = 10
 WIDEST = 12
 
-_reader = readers.get
+OBJECT = """
+def summarise(value, secrets, widest, own, size, judge, make, unlike, {places}):
+    try:
+        stored = own(value)
+        if type(stored) is not dict or len(stored) != size or secrets.names is not judge:
+            return unlike(value, secrets, widest)
+        if widest < {count}:
+            return None
+        {parts}
+    except UNREADABLE:
+        return None
+    return make({values})
+"""
+FIELD = """
+        value# = stored[name#]
+        {usual}
+        elif (part := value#) is not None:
+            if (value# := shortcuts[id(type(part))](part, secrets, widest if type(part) is list else 0)) is None:
+                return None
+            if type(part) is list:
+                widest = 0
+"""
+"""A second list makes an object too large."""
+
+Shortcut: TypeAlias = Callable[[Any, Secrets, int], Value]
+"""Gives the summary of a value, or None if it is not flat or has more parts than the number allows."""
+
+shortcuts: dict[int, Shortcut] = defaultdict(lambda: _first_of_its_class)
+"""By the id of the class, because hashing a class would ask its metaclass."""
+_classes: dict[int, type] = {}
+"""Held, so that their ids stay their own."""
 
 
-def flat(value: Any, secrets: Secrets, widest: int) -> Value:
-    """The summary, or None if the value is not flat or has more than `widest` parts."""
-    kind = type(value)
-    if kind is str:
-        if len(value) > KEPT:
-            value = held(value)
-        elif value in secrets.known:
-            return secrets.known.get(value)
-        secrets.seen.append(value)
-        return value
-    if kind is list:
-        if not (len(value) <= ITEMS <= widest and len(value) != 2):  # two may be a name and its secret
-            return None
-        items, layout, widest = value[:], None, 0
-    else:
-        # A class is looked up by its id, because hashing it would ask its metaclass.
-        reader = _reader(id(kind)) or reader_for(kind)
-        if reader.own is None:
-            return _leaf(reader, value, secrets) if reader.read else {TYPE: reader.name}
-        try:
-            if type(stored := reader.own(value)) is not dict:
-                return None
-            layout = reader.layouts.get(len(stored))
-            if layout is None or layout.names is not secrets.names:
-                layout = _layout(reader, stored, secrets.names)
-            if layout.width > widest:
-                return None
-            items = layout.take(stored)
-        except UNREADABLE:
-            return None
+def text(value: str, secrets: Secrets, _widest: int = 0) -> Value:
+    if len(value) > BRIEF:
+        value = held(value)
+        secrets.weight += len(value)
+    if value in secrets.known:
+        return secrets.known.get(value)
+    secrets.seen.append(value)
+    return value
+
+
+def _list(value: list[Any], secrets: Secrets, widest: int) -> Value:
+    if len(value) > ITEMS or widest < ITEMS or len(value) == 2:  # two may be a name and its secret
+        return None
+    items = value[:]
     for item in items:
         if type(item) is int:
             if LOW < item < HIGH:
                 continue
         elif type(item) is str:
-            if len(item) <= KEPT:
+            if len(item) <= BRIEF:
                 secrets.seen.append(item)
                 continue
         elif item is None or type(item) is bool:
             continue
-        if (summary := flat(item, secrets, widest if type(item) is list else 0)) is None:
+        if (summary := shortcuts[id(type(item))](item, secrets, 0)) is None:
             return None
-        if type(item) is list:
-            widest = 0  # a second list makes it too large
         items = [summary if other is item else other for other in items]
-    return items if layout is None else layout.make(*items)
+    return items
 
 
-def _leaf(reader: Reader, value: Any, secrets: Secrets) -> Value:
-    read: Any = reader.read
+def _first_of_its_class(value: Any, secrets: Secrets, widest: int) -> Value:
+    kind = type(value)
+    shortcut = text if kind is str else _list if kind is list else _chosen(reader_for(kind))
+    _remember(kind, shortcut)
+    return shortcut(value, secrets, widest)
+
+
+def _remember(kind: type, shortcut: Shortcut) -> None:
+    if len(_classes) >= REMEMBERED:
+        shortcuts.clear()
+        _classes.clear()
+    _classes[id(kind)], shortcuts[id(kind)] = kind, shortcut
+
+
+def _chosen(reader: Reader) -> Shortcut:
+    if reader.own is not None:
+        return _Layouts(reader).summarise
+    if reader.read is None:
+        name = {TYPE: reader.name}
+        return lambda _value, _secrets, _widest: name
+    return partial(_leaf, reader) if reader.form in (Form.TEXT, Form.SCALAR) else _not_flat
+
+
+def _not_flat(_value: Any, _secrets: Secrets, _widest: int) -> None:
+    return None
+
+
+def _leaf(reader: Any, value: Any, secrets: Secrets, _widest: int) -> Value:
     try:
-        if reader.form is Form.TEXT:
-            return {TYPE: reader.name, TEXT: flat(read(value), secrets, 0)}
-        if reader.form is not Form.SCALAR:
-            return None
-        value = read(value)
+        value = reader.read(value)
     except UNREADABLE:
         return {TYPE: reader.name}
+    if reader.form is Form.TEXT:
+        return {TYPE: reader.name, TEXT: text(value, secrets) if type(value) is str else None}
     if type(value) is int:
         return value if LOW < value < HIGH else number(value, secrets.seen.append)
     return repr(value) if type(value) is float and not math.isfinite(value) else value
 
 
-def _layout(reader: Reader, stored: dict[Any, Any], names: Names) -> Layout:
-    layout = Layout(names)
-    if len(stored) <= WIDEST:
-        fields = tuple(name for name in list(stored) if type(name) is not str or name != reader.private)
-        if len(fields) > 1 and all(_is_plain(name, names) for name in fields):
-            layout = Layout(names, len(fields), itemgetter(*fields), _struct(reader.name, fields))
-        reader.layouts[len(stored)] = layout
-    return layout
+class _Layouts:
+    """The summarisers of one class, by the size of an instance's dictionary."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader: Any = reader
+        self._by_size: dict[int, tuple[Names, Shortcut]] = {}
+
+    def summarise(self, value: Any, secrets: Secrets, widest: int) -> Value:
+        try:
+            if type(stored := self._reader.own(value)) is not dict or len(stored) > WIDEST:
+                return None
+        except UNREADABLE:
+            return None
+        names, shortcut = self._by_size.get(len(stored)) or (None, _not_flat)
+        if names is not secrets.names:
+            shortcut = self._learn(stored.copy(), secrets.names)
+        return shortcut(value, secrets, widest)
+
+    def _learn(self, stored: dict[Any, Any], names: Names) -> Shortcut:
+        reader, shortcut = self._reader, _not_flat
+        fields = [name for name in stored if type(name) is not str or name != reader.private]
+        if fields and all(_is_plain(name, names) for name in fields):
+            places = [Place(name, _usual(stored[name])) for name in fields]
+            make = _struct(reader.name, tuple(fields))
+            shortcut = unrolled(OBJECT, FIELD, globals(), places, reader.own, len(stored), names, make, self.summarise)
+            _remember(reader.kind, shortcut)
+        self._by_size[len(stored)] = names, shortcut
+        return shortcut
+
+
+def _usual(value: object) -> Usual:
+    return Usual.TEXT if type(value) is str else Usual.NUMBER if type(value) is int else Usual.SWITCH
 
 
 def _is_plain(name: object, names: Names) -> bool:

@@ -4,14 +4,13 @@ import re
 import sys
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from enum import Enum
 from typing import Any
 
 from tracer.redaction.masks import KEPT, held
-from tracer.redaction.names import Names
 from tracer.values.classes import (
     REMEMBERED,
     Storage,
@@ -57,18 +56,6 @@ class Form(Enum):
 
 
 @dataclass(slots=True)
-class Layout:
-    """The fields of a small object, none of them secret. The default width is too great for any use."""
-
-    names: Names
-    """What the fields were judged by."""
-    width: int = sys.maxsize
-    take: Callable[[dict[str, Any]], Any] = tuple
-    """Gives their values from an object's dictionary, or raises KeyError if it has other fields."""
-    make: Callable[..., Any] = tuple
-
-
-@dataclass(slots=True)
 class Reader:
     kind: type
     """Held so that its id stays its own."""
@@ -80,8 +67,6 @@ class Reader:
     """A quicker way, where all the fields are in the instance's dictionary: this gives that."""
     private: str = ""
     """The key under which an ORM keeps its own state there."""
-    layouts: dict[int, Layout] = field(default_factory=dict)
-    """By the size of that dictionary."""
 
 
 readers: dict[int, Reader] = {}

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any, TypeAlias, cast
 
-from msgspec import to_builtins
+from msgspec import StructMeta, to_builtins
 
-from tracer.records import MORE, TEXT, TYPE, Fields, Value
+from tracer.records import MORE, TEXT, TYPE, Value
 from tracer.redaction import Secrets
 from tracer.redaction.data import HIGH, LOW, pair_mask
-from tracer.redaction.masks import KEPT, held
+from tracer.redaction.masks import BRIEF, KEPT, held
 from tracer.values.classes import UNREADABLE, attributes, is_exactly
-from tracer.values.flat import ITEMS, flat
+from tracer.values.flat import ITEMS, shortcuts
 from tracer.values.readers import BINARY, Form, Reader, reader_for, readers
 
 ROOM = 16
@@ -31,7 +31,7 @@ IN_A_CALL: Above = (None, None)
 
 
 def summary_of(value: Any, secrets: Secrets, room: int, above: Above) -> Value:
-    summary = flat(value, secrets, FIELDS_IN[room])
+    summary = shortcuts[id(type(value))](value, secrets, FIELDS_IN[room])
     return nested(value, secrets, room, above) if summary is None and value is not None else summary
 
 
@@ -104,7 +104,7 @@ def fields_of(
     for name, value in fields.items():
         kind = type(value)
         if kind is str:
-            if room and len(value) <= KEPT:
+            if room and len(value) <= BRIEF:
                 note(value)
                 continue
         elif (kind is int and LOW < value < HIGH) or value is None or kind is bool:
@@ -129,9 +129,11 @@ def _with_secrets(fields: dict[str, Any], secrets: Secrets, room: int, above: Ab
 
 def _is_open(summary: Value) -> bool:
     """Whether it used up room."""
+    if type(type(summary)) is StructMeta:
+        return True
     if type(summary) is dict:
         return len(summary) > (TYPE in summary) and TEXT not in summary
-    return bool(summary) if type(summary) is list else isinstance(summary, Fields)
+    return type(summary) is list and len(summary) > 0
 
 
 def _mapping(name: str, mapping: dict[Any, Any], secrets: Secrets, room: int, above: Above) -> Value:
@@ -166,7 +168,7 @@ def _items(base: Any, value: Any, secrets: Secrets, room: int, above: Above) -> 
         kind = type(item)
         if kind is int and LOW < item < HIGH:
             continue
-        if kind is str and len(item) <= KEPT:
+        if kind is str and len(item) <= BRIEF:
             secrets.seen.append(item)
         elif (kind is tuple or kind is list) and len(item) == 2 and (pair := _pair(item, secrets)):
             shown[at] = pair

@@ -4,7 +4,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tracer.records import Session, Step
-from tracer.redaction import Rules, Secrets
+from tracer.redaction import Rules, Secrets, scrub
 from tracer.sessions.encoding import encode
 from whatran.importers.routes import Routes
 from whatran.sessions import MAX_LABEL
@@ -31,4 +31,4 @@ def _step(step: Step, rules: Rules, routes: Routes) -> Step:
         step.path, _ = rules.url(step.path, "", match.parameters)
         for name, value in match.parameters.items():
             secrets.learn(name, value)
-    return secrets.scrub(step)
+    return scrub(secrets, step)

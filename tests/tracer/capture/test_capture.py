@@ -15,6 +15,7 @@ import greenlet
 import pytest
 from fastapi import FastAPI
 from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
 
 import whatran
 from tests.driving import client_of, names, stored, visit
@@ -212,6 +213,35 @@ def test_an_idle_step_loses_its_vote_but_not_its_code(monkeypatch):
     idle_step, hot_step = stored("visit").steps
     assert ran_of(hot_step, shared).hot and ran_of(hot_step, shared).count < 5000
     assert offsets(idle_step, shared) == [1, 3] and "hot loop" in idle_step.partial[0]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="only sys.monitoring silences hot loops")
+@pytest.mark.parametrize("pool", [run_in_threadpool, asyncio.to_thread])
+def test_a_step_keeps_its_vote_while_a_pool_s_thread_works_for_it(pool, monkeypatch):
+    monkeypatch.setattr("tracer.capture.silence.PATIENCE", 0)
+    app, waiting, done = FastAPI(), threading.Event(), threading.Event()
+
+    def wait():
+        shared(waiting.set() or done.wait(30))
+
+    @app.get("/waiting")
+    async def in_pool():
+        await pool(wait)
+
+    @app.get("/hot")
+    def hot():
+        waiting.wait(30)
+        for number in range(20_000):
+            shared(number)
+        done.set()
+
+    async def play():
+        async with client_of(whatran.SessionTracer(app, code=__file__)) as client:
+            await asyncio.gather(client.get("/waiting"), client.get("/hot"))
+
+    asyncio.run(play())
+    waited, _ = stored("visit").steps
+    assert offsets(waited, shared) == [1, 3] and not waited.partial
 
 
 def test_the_first_calls_and_the_one_that_raised_keep_their_values():

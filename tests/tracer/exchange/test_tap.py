@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tracer.exchange import Exchange
 from tracer.records import Step
-from tracer.redaction import Rules, Secrets
+from tracer.redaction import Rules, Secrets, scrub
 
 RULES = Rules()
 
@@ -29,7 +29,7 @@ class Tap:
         step = Step(
             "i", "s", "p", 0, "GET", "/", "header", "full", request=request, response=response, events=self.events
         )
-        return self.secrets.scrub(step)
+        return scrub(self.secrets, step)
 
 
 def chunks(data, size):

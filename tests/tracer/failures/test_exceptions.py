@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from tracer.failures import describe
 from tracer.records import Invalid, Place, Step
-from tracer.redaction import Rules, Secrets
+from tracer.redaction import Rules, Secrets, scrub
 
 SECRET = "Zq7xWv9KpL2mRt5Y" * 30
 
@@ -28,7 +28,7 @@ def failure_of(cause, with_locals=False):
         cause = caught.value.with_traceback(caught.tb.tb_next)
     secrets = Secrets(Rules())
     failure = describe(cause, secrets, locate, with_locals=with_locals)
-    return secrets.scrub(Step("i", "s", "p", 0, "GET", "/", "header", "full", failure=failure)).failure
+    return scrub(secrets, Step("i", "s", "p", 0, "GET", "/", "header", "full", failure=failure)).failure
 
 
 class Loud:

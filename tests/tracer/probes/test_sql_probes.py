@@ -75,6 +75,16 @@ def test_rows_are_counted_for_the_cursor_that_fetched_them(database):
     assert [event.result for event in events_of(work)] == [3, 2, 2, 2]
 
 
+def test_a_cursor_is_still_counted_after_many_others_have_come_and_gone(database):
+    def work():
+        outer = database.execute("SELECT 1 UNION SELECT 2")
+        for _ in range(500):
+            database.execute("SELECT 3").fetchall()
+        outer.fetchall()
+
+    assert events_of(work)[0].result == 2
+
+
 def test_parameters_from_a_generator_are_left_for_the_driver(database):
     def work():
         database.executemany("INSERT INTO users (id) VALUES (?)", ((n,) for n in range(5)))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tracer.exchange.bodies import body_value
 from tracer.records import Call, Event, Failure, Frame, Payload, Place, Ran, Step
-from tracer.redaction import Rules, Secrets
+from tracer.redaction import Proof, Rules, Search, Secrets, scrub
 from tracer.values import summarise, summarise_all
 
 RULES = Rules()
@@ -35,7 +35,7 @@ def shown(value, **known):
     secrets = Secrets(RULES)
     for name, secret in known.items():
         secrets.learn(name, secret)
-    return secrets.scrub(step(events=[Event("note", result=value)])).events[0].result
+    return scrub(secrets, step(events=[Event("note", result=value)])).events[0].result
 
 
 def stored(scrubbed):
@@ -78,7 +78,8 @@ def test_a_list_of_field_names_is_no_pair():
 def test_a_value_learnt_late_is_masked_everywhere_before_it():
     secrets = Secrets(RULES)
     frame = Frame(Place("a.py", "f", 1, 2), True, summarise_all({"raw": [SECRET]}, secrets))
-    scrubbed = secrets.scrub(
+    scrubbed = scrub(
+        secrets,
         step(
             path=f"/a/{SECRET}",
             query=f"q={SECRET}",
@@ -87,7 +88,8 @@ def test_a_value_learnt_late_is_masked_everywhere_before_it():
             waiting=[frame],
             events=[Event("log", f"got {SECRET}", arguments=[SECRET], fields={"x": SECRET})],
             response=Payload({}, {"access_token": SECRET}),
-        )
+        ),
+        summarised=True,
     )
     assert SECRET not in stored(scrubbed)
     assert scrubbed.events[0].text == "got [masked: token]"
@@ -129,7 +131,7 @@ def test_headers_keep_schemes_and_cookie_names_and_teach_their_values():
         "set-cookie": "a=first-cookie; Path=/; HttpOnly\nb=second-cookie",
     }
     note = Event("note", arguments=["en", "ann", "open-sesame", f"x{SECRET}", "second-cookie"])
-    scrubbed = Secrets(RULES).scrub(step(request=Payload(headers), events=[note]))
+    scrubbed = scrub(Secrets(RULES), step(request=Payload(headers), events=[note]))
     assert scrubbed.request.headers == {
         "authorization": "Basic [masked: authorization]",
         "cookie": "lang=[masked: cookie]; sid=[masked: cookie]",
@@ -153,15 +155,15 @@ def test_the_input_is_unharmed_and_a_second_scrub_changes_nothing():
         id=SECRET, session=SECRET, events=[Event("log", "x" * 5000, result={"token": SECRET})], cuts={"a": 1}
     )
     before = copy.deepcopy(original)
-    once = Secrets(RULES).scrub(original)
+    once = scrub(Secrets(RULES), original)
     assert original == before
     assert (once.id, once.session) == (SECRET, SECRET)
-    assert Secrets(RULES).scrub(once) == once
+    assert scrub(Secrets(RULES), once) == once
 
 
 def test_cuts_are_counted():
     events = [Event("log", "x " * 5000), Event("note", result=list(range(70)))]
-    scrubbed = Secrets(RULES).scrub(step(events=events))
+    scrubbed = scrub(Secrets(RULES), step(events=events))
     assert scrubbed.events[0].text == "x " * 1000 + "[+8000 chars]"
     assert scrubbed.events[1].result == [*range(50), {"+": 20}]
     assert scrubbed.cuts == {"characters of long texts": 8000, "items of large values": 20}
@@ -169,7 +171,7 @@ def test_cuts_are_counted():
 
 def test_a_secret_in_the_part_of_a_body_that_is_cut_is_still_learnt():
     body = [*({"n": n} for n in range(900)), {"token": SECRET}]
-    assert SECRET not in stored(Secrets(RULES).scrub(step(request=Payload({}, body), events=[Event("log", SECRET)])))
+    assert SECRET not in stored(scrub(Secrets(RULES), step(request=Payload({}, body), events=[Event("log", SECRET)])))
 
 
 def test_calls_are_scrubbed_after_too_many_texts_to_remember():
@@ -178,14 +180,14 @@ def test_calls_are_scrubbed_after_too_many_texts_to_remember():
     for number in range(5000):
         summarise(str(number), secrets)
     assert len(secrets.seen) <= 4000
-    assert SECRET not in stored(secrets.scrub(step(ran=calls)))
+    assert SECRET not in stored(scrub(secrets, step(ran=calls), summarised=True))
 
 
 def test_the_first_and_latest_of_very_many_secrets_are_remembered():
     secrets = Secrets(RULES)
     for number in range(10_000):
         secrets.learn("token", f"{SECRET}{number:05}")
-    scrubbed = secrets.scrub(step(events=[Event("log", f"{SECRET}00000 {SECRET}09999")]))
+    scrubbed = scrub(secrets, step(events=[Event("log", f"{SECRET}00000 {SECRET}09999")]))
     assert len(secrets.known) <= 2000
     assert scrubbed.events[0].text == "[masked: token] [masked: token]"
     assert scrubbed.cuts == {"secrets remembered by value": 10_000 - len(secrets.known)}
@@ -224,7 +226,7 @@ def test_no_half_of_a_secret_survives_any_cut(planted, cut, before, route, shrin
         "bytes": lambda: summarise(text.encode(), secrets),
         "body": lambda: body_value(text.encode(), len(text), "text/plain"),
     }[route]()
-    result = json.dumps(secrets.scrub(step(events=[Event("note", result=value)])).events[0].result)
+    result = json.dumps(scrub(secrets, step(events=[Event("note", result=value)])).events[0].result)
     assert not any(part in result.rpartition("[+")[0] for part in ("Q", "Z", "4", "eyJ"))
     assert len(result) < 2100
 
@@ -238,7 +240,11 @@ def test_no_half_of_a_secret_survives_any_cut(planted, cut, before, route, shrin
 @settings(max_examples=400)
 def test_any_value_comes_out_fit_to_store(value):
     secrets = Secrets(RULES)
-    scrubbed = secrets.scrub(step(events=[Event("note", result=value)], ran=ran(summarise_all({"v": value}, secrets))))
+    scrubbed = scrub(
+        secrets,
+        step(events=[Event("note", result=value)], ran=ran(summarise_all({"v": value}, secrets))),
+        summarised=True,
+    )
     assert msgspec.json.decode(stored(scrubbed), type=Step) == scrubbed
 
 
@@ -248,3 +254,21 @@ def test_a_placeholder_is_not_the_name_of_the_value_after_it():
 
 def test_a_scheme_with_no_credential_is_no_secret():
     assert shown({"auth_header": "Token", "model": "Token"}) == {"auth_header": "Token", "model": "Token"}
+
+
+TEXTS = st.sampled_from(["lamp", SECRET, f"got {SECRET}", f"pwd={SECRET}", "ACME-77", "x" * 2500, "Wq4nB8vC1xZ6"])
+
+
+@given(st.lists(st.tuples(st.lists(TEXTS, max_size=3), st.none() | TEXTS, st.booleans()), min_size=1, max_size=5))
+@settings(max_examples=300)
+def test_steps_that_are_searched_together_come_out_as_each_would_alone(cases):
+    stricter = Rules(["ACME-[0-9]+"])
+
+    def made(texts, known, is_strict):
+        secrets = Secrets(stricter if is_strict else RULES)
+        secrets.learn("token", known)
+        return secrets, step(events=[Event("log", text) for text in texts])
+
+    proofs = [Proof(raw, secrets, summarised=True) for secrets, raw in (made(*case) for case in cases)]
+    search = Search(proofs)
+    assert [proof.corrected(search) for proof in proofs] == [scrub(*made(*case)) for case in cases]

@@ -151,6 +151,11 @@ def test_searching_texts_together_finds_what_searching_each_would(texts):
     assert rules.suspects(texts) == {text for text in texts if rules.spans(text)}
 
 
+def test_a_few_secrets_are_found_among_many_texts():
+    secrets = {f"password=Zq7xWv9K{number}" for number in range(3)} | {"x" * 2001, "\ud800"}
+    assert Rules().suspects(secrets | {f"lamp {number}" for number in range(500)}) == secrets
+
+
 @given(PIECES, PIECES)
 @settings(max_examples=1000)
 def test_the_quick_way_through_a_url_misses_nothing(path, query):

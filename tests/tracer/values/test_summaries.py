@@ -18,14 +18,16 @@ import msgspec
 import pydantic
 import pytest
 import sqlalchemy as sa
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sqlalchemy import orm
 from starlette.datastructures import FormData, Headers
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
 from tracer.records import Call, Ran, Step
-from tracer.redaction import Rules, Secrets
-from tracer.values import summarise, summarise_all, summarise_arguments, summarise_result
+from tracer.redaction import Rules, Secrets, scrub
+from tracer.values import Parameters, summarise, summarise_all, summarise_arguments, summarise_result
 
 RULES = Rules()
 MASKED = "[masked: password]"
@@ -216,7 +218,7 @@ from django.core.management import call_command
 from django.db import connection, reset_queries
 from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
-from tracer.redaction import Rules, Secrets
+from tracer.redaction import Rules, Secrets, scrub
 from tracer.values import summarise
 call_command("migrate", verbosity=0)
 User.objects.create(username="ann", password="pw")
@@ -272,7 +274,7 @@ def test_a_secret_that_is_learnt_later_is_masked_inside_a_call_s_objects(state):
     arguments = summarise_arguments(("one", "all"), {"one": line("Zq9vXk7wm2", 1), "all": [line("lamp", 2)]}, secrets)
     secrets.learn("password", "Zq9vXk7wm2")
     ran = Ran("a.py", "f", 1, 1, 1, 1, {}, [Call(1, arguments)])
-    step = secrets.scrub(Step("i", "s", "p", 0, "GET", "/", "header", "full", ran=[ran], state=state))
+    step = scrub(secrets, Step("i", "s", "p", 0, "GET", "/", "header", "full", ran=[ran], state=state), summarised=True)
     assert msgspec.to_builtins(step.ran[0].calls[0].arguments) == {
         "one": {"@": "Line", "title": MASKED, "cents": 1},
         "all": [{"@": "Line", "title": "lamp", "cents": 2}],
@@ -283,3 +285,40 @@ def test_arguments_are_masked_by_their_own_names_and_by_a_neighbour_s():
     arguments = {"api_key": "k1", "name": "password", "value": "hunter2!", "n": 1}
     shown = summarise_arguments(tuple(arguments), arguments, Secrets(Rules()))
     assert shown == {"api_key": "[masked: key]", "name": "password", "value": "[masked: password]", "n": 1}
+
+
+Line = dataclasses.make_dataclass("Line", ["title", "cents"])
+SlottedLine = dataclasses.make_dataclass("Line", ["title", "cents"], slots=True)
+LEAVES = st.sampled_from([None, True, 7, 10**7, -(2**70), 0.5, "lamp", "x" * 300, "y" * 5000, b"raw", Colour.RED])
+VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=5) | st.builds(Line, inner, inner), max_leaves=6)
+
+
+@given(st.lists(st.fixed_dictionaries({"first": VALUES, "second": VALUES}), min_size=2, max_size=4))
+@settings(max_examples=300)
+def test_what_a_function_was_given_at_first_makes_no_difference_to_its_later_calls(calls):
+    parameters = Parameters(("first", "second"))
+    for variables in calls:
+        quick, plain = Secrets(RULES), Secrets(RULES)
+        assert parameters.summarise(variables, quick) == summarise_arguments(parameters.names, variables, plain)
+        assert set(quick.seen) == set(plain.seen)
+
+
+@given(st.lists(st.tuples(LEAVES, LEAVES), min_size=2, max_size=4))
+def test_what_a_class_held_at_first_makes_no_difference_to_its_later_objects(rows):
+    fresh = dataclasses.make_dataclass("Line", ["title", "cents"])
+    for row in rows:
+        quick, plain = Secrets(RULES), Secrets(RULES)
+        assert summarise(fresh(*row), quick) == summarise(SlottedLine(*row), plain)
+        assert set(quick.seen) == set(plain.seen)
+
+
+def test_later_calls_follow_each_step_s_rules_and_may_lack_a_variable():
+    parameters, variables = Parameters(("member", "count")), {"member": "m-1", "count": 2}
+    assert parameters.summarise(variables, Secrets(RULES)) == variables
+    assert parameters.summarise({"count": 3}, Secrets(RULES)) == {"count": 3}
+    assert parameters.summarise(variables, Secrets(Rules(["member"])))["member"] == "[masked: redact setting]"
+
+
+def test_a_call_shows_the_first_rows_of_a_list_and_counts_the_rest():
+    shown = msgspec.to_builtins(summarise_result([Line("lamp", cents) for cents in range(50)], Secrets(RULES), "find"))
+    assert shown == [*({"@": "Line", "title": "lamp", "cents": cents} for cents in range(3)), {"+": 47}]
