@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from itertools import filterfalse, islice
 from typing import TYPE_CHECKING, Any
 
@@ -172,10 +171,12 @@ def replacer(changes: dict[str, str]) -> Callable[[Value], Value]:
         needles = None
 
     def change(value: Value) -> Value:
-        if needles and type(value) is not str and type(value) is not int:
-            with suppress(UnicodeEncodeError):
+        if needles and type(value) is not str and type(value) is not int and value is not None:
+            try:
                 if max(map(_encode(value).find, needles)) < 0:  # `in` first tries to read bytes as a number
                     return value
+            except UnicodeEncodeError:
+                pass
         return replaced(value, changes)
 
     return change

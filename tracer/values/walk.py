@@ -1,8 +1,7 @@
 """The walk that turns a value into its summary, masking by name as it goes. A small object may become `Fields`."""
 
-from collections.abc import Iterable
 from itertools import islice
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 from msgspec import StructMeta, to_builtins
 
@@ -10,9 +9,9 @@ from tracer.records import MORE, TEXT, TYPE, Value
 from tracer.redaction import Secrets
 from tracer.redaction.data import HIGH, LOW, pair_mask
 from tracer.redaction.masks import BRIEF, KEPT, held
-from tracer.values.classes import UNREADABLE, attributes, is_exactly
+from tracer.values.classes import UNREADABLE, is_exactly
 from tracer.values.flat import ITEMS, shortcuts
-from tracer.values.readers import BINARY, Form, Reader, reader_for, readers
+from tracer.values.readers import BINARY, Form, reader_for, readers
 
 ROOM = 16
 """How many containers one summary may open. Each gives half of what is left to the next one inside it."""
@@ -20,6 +19,8 @@ FIELDS_IN = [min(4 * room, 40) for room in range(ROOM + 1)]
 """How many fields a container shows, by its room."""
 COSTLY = 12
 """How many fields or texts make a value costly."""
+
+LISTED, MAPPING, OTHER = Form.ITEMS, Form.MAPPING, Form.OTHER  # an enum's members are slow to look up
 
 Above: TypeAlias = "tuple[object, Above] | None"
 """The containers that a value is inside, innermost first."""
@@ -37,55 +38,65 @@ def summary_of(value: Any, secrets: Secrets, room: int, above: Above) -> Value:
 
 def nested(value: Any, secrets: Secrets, room: int, above: Above) -> Value:
     """The summary of a value that is not flat."""
-    reader = readers.get(id(kind := type(value))) or reader_for(kind)
+    reader: Any = readers.get(id(kind := type(value))) or reader_for(kind)
     outer = above
     while outer and outer is not IN_A_CALL:
         if outer[0] is value:
             return {TYPE: reader.name or "the container above"}
         outer = outer[1]
-    if not (outer and room):
-        return _opened(reader, value, secrets, room, above)
-    # Apps hand their settings or themselves to nearly every function, so a costly value is shown when it changes.
-    if (shown := secrets.costly.get(id(value))) and shown[0] >= room and shown[1] == _contents(reader, value):
-        return _opened(reader, value, secrets, 0, above)
-    before = len(secrets.seen)
-    summary = _opened(reader, value, secrets, room, above)
-    if len(secrets.seen) - before > COSTLY or (type(summary) is dict and len(summary) > COSTLY):
-        secrets.costly[id(value)] = room, _contents(reader, value)
+    try:
+        if reader.form is OTHER:
+            return summary_of(reader.read(value), secrets, room, above)
+        contents = value if reader.form is LISTED else reader.read(value)
+        if not room:
+            return _closed(reader, contents)
+        # Apps hand their settings or themselves to nearly every function, so a costly value is shown when it changes.
+        if (
+            outer
+            and (shown := secrets.costly.get(id(value)))
+            and shown[0] >= room
+            and shown[1] == _fingerprint(reader, contents)
+        ):
+            return _closed(reader, contents)
+        before = len(secrets.seen)
+        if reader.form is LISTED:
+            summary = _items(reader.read, value, secrets, room, (value, above))
+        elif reader.form is MAPPING:
+            summary = _mapping(reader.name, contents, secrets, room, (value, above))
+        else:
+            summary = _object(reader.name, contents, secrets, room, (value, above))
+        if outer and (len(secrets.seen) - before > COSTLY or (type(summary) is dict and len(summary) > COSTLY)):
+            secrets.costly[id(value)] = room, _fingerprint(reader, contents)
+    except UNREADABLE:
+        return {TYPE: reader.name or "container"}
     return summary
 
 
-def _contents(reader: Reader, value: Any) -> int:
+def _fingerprint(reader: Any, contents: Any) -> int:
     """A number that changes when one of the first fields or items is replaced."""
-    try:
-        if reader.form is Form.ITEMS:
-            parts: Iterable[object] = cast(Any, reader.read).__iter__(value)
-        elif issubclass(type(value), dict):
-            parts = dict.values(value)
-        else:
-            parts = attributes(value).values()
-        return hash(tuple(map(id, islice(parts, FIELDS_IN[ROOM]))))
-    except UNREADABLE:
-        return 0
+    parts = reader.read.__iter__(contents) if reader.form is LISTED else dict.values(contents)
+    return hash(tuple(map(id, islice(parts, FIELDS_IN[ROOM]))))
 
 
-def _opened(reader: Reader, value: Any, secrets: Secrets, room: int, above: Above) -> Value:
-    read: Any = reader.read
-    try:
-        if reader.form is Form.ITEMS:
-            return _items(read, value, secrets, room, (value, above))
-        if reader.form is Form.MAPPING:
-            return _mapping(reader.name, read(value), secrets, room, (value, above))
-        if reader.form is Form.OTHER:
-            return summary_of(read(value), secrets, room, above)
-        fields = read(value)
-        if (more := len(fields) - FIELDS_IN[room]) > 0:
-            fields = dict(islice(fields.items(), FIELDS_IN[room]))
-        shown = fields_of(fields, secrets, room, (value, above))
-    except UNREADABLE:
-        return {TYPE: reader.name or "container"}
-    shown[TYPE] = reader.name
-    return shown | {MORE: more} if more > 0 else shown
+def _closed(reader: Any, contents: Any) -> Value:
+    """A container that there is no room for."""
+    if reader.form is LISTED:
+        return [{MORE: size}] if (size := reader.read.__len__(contents)) else []
+    shown: dict[str, Value] = {TYPE: reader.name} if reader.name else {}
+    if size := dict.__len__(contents):
+        shown[MORE] = size
+    return shown
+
+
+def _object(name: str, fields: dict[str, Any], secrets: Secrets, room: int, above: Above) -> Value:
+    more = len(fields) - FIELDS_IN[room]
+    shown = fields_of(
+        dict(islice(fields.items(), FIELDS_IN[room])) if more > 0 else fields.copy(), secrets, room, above
+    )
+    shown[TYPE] = name
+    if more > 0:
+        shown[MORE] = more
+    return shown
 
 
 def hidden(mask: str, value: Any, secrets: Secrets, room: int, above: Above) -> Value:
@@ -159,9 +170,9 @@ def _key(key: object, secrets: Secrets, position: int) -> str:
 def _items(base: Any, value: Any, secrets: Secrets, room: int, above: Above) -> Value:
     """`base` is the builtin class whose methods give the items."""
     if type(value) is list:
-        size, shown = len(value), value[: ITEMS if room else 0]
+        size, shown = len(value), value[:ITEMS]
     else:
-        size, shown = base.__len__(value), list(islice(base.__iter__(value), ITEMS if room else 0))
+        size, shown = base.__len__(value), list(islice(base.__iter__(value), ITEMS))
     inner, at, opened = room // 2, -1, None
     for item in shown:
         at += 1
