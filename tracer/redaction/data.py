@@ -1,4 +1,4 @@
-"""The two walks over JSON data that scrubbing makes: one to read it, and one to change what has to be changed."""
+"""The first walk that scrubbing makes over JSON data: masking by name, trimming, and gathering the texts."""
 
 import math
 import re
@@ -24,11 +24,7 @@ DEPTH = 12
 LEARNT_FROM = 40_000
 """More values than a body that was held whole can have."""
 
-FEW_CHANGES = 50
-
 FIELD = re.compile(r"[a-z_]{1,20}")
-
-_encode = msgspec.json.Encoder().encode
 
 
 def number(value: int, note: Callable[[str], None]) -> Value:
@@ -49,8 +45,6 @@ def pair_mask(items: Sequence[Any], names: Names, *, in_list: bool) -> str:
 
 
 class Reading:
-    """Masks data by name, trims it to size, and gathers its texts for the other rules, which also clip them."""
-
     __slots__ = ("_plain", "_room", "cut", "secrets", "texts")
 
     def __init__(self, secrets: "Secrets") -> None:
@@ -161,41 +155,3 @@ class Reading:
             elif type(value) is list:
                 waiting += value
         return count
-
-
-def replacer(changes: dict[str, str]) -> Callable[[Value], Value]:
-    """What makes the changes in a value. Few values need any, and searching their JSON is far quicker than a walk."""
-    try:
-        needles = [_encode(text[:40])[1:-1] for text in changes] if len(changes) <= FEW_CHANGES else None
-    except UnicodeEncodeError:
-        needles = None
-
-    def change(value: Value) -> Value:
-        if needles and type(value) is not str and type(value) is not int and value is not None:
-            try:
-                if max(map(_encode(value).find, needles)) < 0:  # `in` first tries to read bytes as a number
-                    return value
-            except UnicodeEncodeError:
-                pass
-        return replaced(value, changes)
-
-    return change
-
-
-def replaced(value: Value, changes: dict[str, str]) -> Value:
-    kind = type(value)
-    if kind is str:
-        return changes.get(value, value)
-    if kind is dict:
-        shown: dict[str, Value] = {}
-        for key, item in value.items():
-            # A short secret is masked only as a value: a field may well share its spelling.
-            if key in changes and (len(key) >= 8 or not key.isidentifier()) and key not in (TYPE, MORE):
-                key = changes[key] if changes[key] not in shown else f"{changes[key]} {len(shown)}"
-            shown[key] = item if key == TYPE and type(item) is str and item.isidentifier() else replaced(item, changes)
-        return shown
-    if kind is list:
-        return [replaced(item, changes) for item in value]
-    if kind is int and not LOW < value < HIGH:
-        return changes.get(str(value), value)
-    return replaced(msgspec.to_builtins(value), changes) if issubclass(kind, Fields) else value

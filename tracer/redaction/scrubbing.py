@@ -8,9 +8,10 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from tracer.records import Step
-from tracer.redaction.data import Reading, replacer
+from tracer.redaction.changes import Changes
+from tracer.redaction.data import Reading
 from tracer.redaction.known import among, by_value
-from tracer.redaction.masks import Span, clipped, held
+from tracer.redaction.masks import Span, held
 from tracer.redaction.secrets import TEXTS_SEEN, Secrets
 from tracer.redaction.steps import rewritten
 
@@ -46,12 +47,11 @@ class Proof(Reading):
         if search.rules is not secrets.rules:
             search = Search([self])
         suspects = search.suspects and search.suspects.intersection(self.texts)
-        if suspects or (secrets.known and search.finds_known):
-            changes, characters = self._changes(suspects)
-            if changes:
-                change = replacer(changes)
-                walks = self._has_walked_calls or not changes.keys().isdisjoint(secrets.seen)
-                step = rewritten(step, change, change, calls=walks)
+        if (suspects or (secrets.known and search.finds_known)) and (found := self._found(suspects)):
+            changes = Changes(found)
+            walks = self._has_walked_calls or not found.keys().isdisjoint(secrets.seen)
+            step = rewritten(step, changes.made_in, changes.made_in, calls=walks)
+            characters = changes.characters
         if characters or self.cut or secrets.forgotten:
             cuts = {
                 "characters of long texts": characters,
@@ -61,8 +61,8 @@ class Proof(Reading):
             step.cuts = step.cuts | {what: count for what, count in cuts.items() if count}
         return step
 
-    def _changes(self, suspects: Iterable[str]) -> tuple[dict[str, str], int]:
-        """What to store instead of each text that needs it, and how many characters that cuts."""
+    def _found(self, suspects: Iterable[str]) -> dict[str, list[Span]]:
+        """Each text that can't be stored as it is, with its secrets."""
         secrets, texts = self.secrets, set(self.texts)
         found: dict[str, list[Span]] = {}
         for text in suspects:
@@ -73,11 +73,7 @@ class Proof(Reading):
             for text in texts:
                 if spans := by_value(held(text), present):
                     found[text] = found.get(text, []) + spans
-        changes, characters = {}, 0
-        for text, spans in found.items():
-            changes[text], cut = clipped(held(text), spans)
-            characters += cut
-        return changes, characters
+        return found
 
 
 class Search:

@@ -248,6 +248,11 @@ def test_any_value_comes_out_fit_to_store(value):
     assert msgspec.json.decode(stored(scrubbed), type=Step) == scrubbed
 
 
+def test_every_copy_of_a_clipped_text_is_counted():
+    scrubbed = scrub(Secrets(RULES), step(events=[Event("log", "x" * 2100, result=["x" * 2100] * 2)]))
+    assert scrubbed.cuts == {"characters of long texts": 300}
+
+
 def test_a_placeholder_is_not_the_name_of_the_value_after_it():
     assert shown(["[masked: password]", "user-70211"]) == ["[masked: password]", "user-70211"]
 
