@@ -14,7 +14,7 @@ learns of other files only through `symbols`, which notes each question, so a ch
 """
 
 from indexer.index import Index
-from indexer.outlines import outline, unit_at
+from indexer.outlines import Units, outline
 from indexer.records import Edge, File, Reached, Report, Route, SideEffect, Skipped, Unit
 
-__all__ = ["Edge", "File", "Index", "Reached", "Report", "Route", "SideEffect", "Skipped", "Unit", "outline", "unit_at"]
+__all__ = ["Edge", "File", "Index", "Reached", "Report", "Route", "SideEffect", "Skipped", "Unit", "Units", "outline"]

@@ -54,7 +54,7 @@ def connect(file: Path | None) -> sqlite3.Connection:
         file.touch(0o600)
     database = sqlite3.connect(file or ":memory:", timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False)
     with suppress(sqlite3.DatabaseError):  # damage is dealt with where it stops a question
-        database.execute("PRAGMA synchronous = OFF")
+        database.execute("PRAGMA synchronous = NORMAL")
         database.execute("PRAGMA cache_size = -64000")
     return database
 

@@ -23,17 +23,25 @@ def outline(path: str, text: str, module: str | None = None) -> list[Unit]:
     return [Unit(d.id, d.kind, d.type, path, d.qualname, d.first_line, d.last_line, d.parent) for d in found]
 
 
-def unit_at(units: Iterable[Unit], qualname: str, first_line: int) -> Unit | None:
-    """The unit of one file that holds a code object. For a lambda or a comprehension, that is the unit around it."""
-    units = list(units)
-    parts = qualname.split(".")
-    if parts[-1] == "<module>":
-        return None
-    while parts and parts[-1].startswith("<"):
-        parts.pop()
-    name = ".".join(parts)
-    if named := [unit for unit in units if unit.qualname == name]:
-        return min(named, key=lambda unit: max(unit.first_line - first_line, first_line - unit.last_line, 0))
-    # A module's lambda has no name of its own, and a function declared `global` has a shorter one than its place gives.
-    around = [unit for unit in units if unit.first_line <= first_line <= unit.last_line]
-    return next((unit for unit in reversed(around) if not name or unit.qualname.endswith(f".{name}")), None)
+class Units:
+    """The units of one file."""
+
+    def __init__(self, units: Iterable[Unit]) -> None:
+        self._units = list(units)
+        self._named: dict[str, list[Unit]] = {}
+        for unit in self._units:
+            self._named.setdefault(unit.qualname, []).append(unit)
+
+    def at(self, qualname: str, first_line: int) -> Unit | None:
+        """The one that holds a code object. For a lambda or a comprehension, that is the unit around it."""
+        parts = qualname.split(".")
+        if parts[-1] == "<module>":
+            return None
+        while parts and parts[-1].startswith("<"):
+            parts.pop()
+        name = ".".join(parts)
+        if named := self._named.get(name):
+            return min(named, key=lambda unit: max(unit.first_line - first_line, first_line - unit.last_line, 0))
+        # A module's lambda has no name, and a function declared `global` has a shorter one than its place gives.
+        around = (unit for unit in reversed(self._units) if unit.first_line <= first_line <= unit.last_line)
+        return next((unit for unit in around if not name or unit.qualname.endswith(f".{name}")), None)

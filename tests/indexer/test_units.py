@@ -1,7 +1,7 @@
 import inspect
 import textwrap
 
-from indexer import outline, unit_at
+from indexer import Units, outline
 
 SOURCE = textwrap.dedent("""\
     import functools
@@ -58,12 +58,12 @@ def test_an_outline_has_the_units_that_an_index_has(build, project):
 
 
 def test_every_code_object_leads_to_the_unit_that_holds_it():
-    units, found = outline("cart.py", SOURCE), {}
+    units, found = Units(outline("cart.py", SOURCE)), {}
     pending = [compile(SOURCE, "cart.py", "exec")]
     while pending:
         code = pending.pop()
         pending += [const for const in code.co_consts if inspect.iscode(const) and const.co_name != "__annotate__"]
-        unit = unit_at(units, code.co_qualname, code.co_firstlineno)
+        unit = units.at(code.co_qualname, code.co_firstlineno)
         found[code.co_name, code.co_firstlineno] = unit and unit.id.removeprefix("cart:")
     assert found == {
         ("<module>", 1): None,

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from indexer import Index, Unit, outline, unit_at
+from indexer import Index, Unit, Units, outline
 from tracer.records import Place, Session, Step
 from tracer.redaction import Rules
 
@@ -29,6 +29,10 @@ class Text:
         else:
             found = outline(self.path, "\n".join(self.lines), self.file.module if self.file else None)
         return {unit.id: unit for unit in found}
+
+    @cached_property
+    def by_place(self) -> Units:
+        return Units(self.units.values())
 
     def source(self, unit: Unit) -> list[str]:
         return self.lines[unit.first_line - 1 : unit.last_line]
@@ -86,7 +90,7 @@ class Sources:
     def unit(self, text: Text, qualname: str, first_line: int) -> Unit | None:
         key = text, qualname, first_line
         if key not in self._units:
-            self._units[key] = unit_at(text.units.values(), qualname, first_line)
+            self._units[key] = text.by_place.at(qualname, first_line)
         return self._units[key]
 
     def line(self, step: Step, place: Place) -> str:

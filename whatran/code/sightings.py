@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
-from indexer import Index, unit_at
+from indexer import Index, Units
 from tracer.records import Place, Ran, Step
 from tracer.sessions import reading
 from tracer.sessions.encoding import encode
@@ -16,7 +16,7 @@ class StepUnits:
     """Gives the ids of the units that a step is known to have run, its handler first."""
 
     def __init__(self, index: Index) -> None:
-        self._units_in = cache(index.units_in)
+        self._units_in = cache(lambda file: Units(index.units_in(file)))
         self.at = cache(self._at)
 
     def __call__(self, step: Step) -> list[str]:
@@ -26,7 +26,7 @@ class StepUnits:
         return list(dict.fromkeys(filter(None, ids)))
 
     def _at(self, file: str, qualname: str, first_line: int) -> str | None:
-        unit = unit_at(self._units_in(file), qualname, first_line)
+        unit = self._units_in(file).at(qualname, first_line)
         return unit.id if unit else None
 
 
