@@ -1,6 +1,6 @@
 """The arguments and results of the app's functions. There are very many, so each gets little room and time.
 
-These summaries may hold `Fields` in place of dictionaries.
+These summaries may hold `Fields` in slot of dictionaries.
 """
 
 import re
@@ -14,7 +14,7 @@ from tracer.records import MORE, Value
 from tracer.redaction import Secrets
 from tracer.redaction.data import HIGH, LOW
 from tracer.values.flat import WIDEST, shortcuts
-from tracer.values.unrolled import Place, Usual, unrolled
+from tracer.values.unrolled import Slot, Usual, unrolled
 from tracer.values.walk import FIELDS_IN, IN_A_CALL, hidden, nested
 
 CALL_ROOM = 8
@@ -26,7 +26,7 @@ ROWS = 3
 CONSUMERS = re.compile(r"_*(?:verify|check|validate|decode|parse|require|authenticate|resolve|revoke|delete|send)_")
 
 CALL = """
-def summarise(variables, secrets, judge, looped, {places}):
+def summarise(variables, secrets, judge, looped, {slots}):
     if secrets.names is judge and len(secrets.seen) < PLENTY:
         try:
             {parts}
@@ -55,18 +55,18 @@ class Parameters:
         self.summarise = looped = partial(summarise_arguments, self.names)
         arguments = looped(variables, secrets)
         if len(arguments) == len(self.names) <= WIDEST and secrets.names.plain.issuperset(self.names):
-            places = [_place(name, variables[name]) for name in self.names]
-            self.summarise = unrolled(CALL, ARGUMENT, globals(), places, secrets.names, looped)
+            slots = [_slot(name, variables[name]) for name in self.names]
+            self.summarise = unrolled(CALL, ARGUMENT, globals(), slots, secrets.names, looped)
         return arguments
 
 
-def _place(name: str, value: object) -> Place:
+def _slot(name: str, value: object) -> Slot:
     kind = type(value)
     if kind is str or kind is int:
-        return Place(name, Usual.UNKNOWN_TEXT if kind is str else Usual.NUMBER)
+        return Slot(name, Usual.UNKNOWN_TEXT if kind is str else Usual.NUMBER)
     if value is None or kind is bool:
-        return Place(name, Usual.SWITCH)
-    return Place(name, Usual.FLAT, (kind, shortcuts[id(kind)]))
+        return Slot(name, Usual.SWITCH)
+    return Slot(name, Usual.FLAT, (kind, shortcuts[id(kind)]))
 
 
 def summarise_arguments(names: tuple[str, ...], variables: Mapping[str, Any], secrets: Secrets) -> dict[str, Value]:

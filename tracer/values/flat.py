@@ -19,13 +19,13 @@ from tracer.redaction.masks import BRIEF, held
 from tracer.redaction.names import Names
 from tracer.values.classes import REMEMBERED, UNREADABLE
 from tracer.values.readers import Form, Reader, reader_for
-from tracer.values.unrolled import Place, Usual, unrolled
+from tracer.values.unrolled import Slot, Usual, unrolled
 
 ITEMS = 10
 WIDEST = 12
 
 OBJECT = """
-def summarise(value, secrets, widest, own, size, judge, make, unlike, {places}):
+def summarise(value, secrets, widest, own, size, judge, make, unlike, {slots}):
     try:
         stored = own(value)
         if type(stored) is not dict or len(stored) != size or secrets.names is not judge:
@@ -52,9 +52,7 @@ Shortcut: TypeAlias = Callable[[Any, Secrets, int], Value]
 """Gives the summary of a value, or None if it is not flat or has more parts than the number allows."""
 
 shortcuts: dict[int, Shortcut] = defaultdict(lambda: _first_of_its_class)
-"""By the id of the class, because hashing a class would ask its metaclass."""
-_classes: dict[int, type] = {}
-"""Held, so that their ids stay their own."""
+"""By the id of the class, because hashing a class would ask its metaclass. Each holds its class."""
 
 
 def text(value: str, secrets: Secrets, _widest: int = 0) -> Value:
@@ -88,30 +86,20 @@ def _list(value: list[Any], secrets: Secrets, widest: int) -> Value:
 
 
 def _first_of_its_class(value: Any, secrets: Secrets, widest: int) -> Value:
-    kind = type(value)
-    shortcut = text if kind is str else _list if kind is list else _chosen(reader_for(kind))
-    _remember(kind, shortcut)
-    return shortcut(value, secrets, widest)
-
-
-def _remember(kind: type, shortcut: Shortcut) -> None:
-    if len(_classes) >= REMEMBERED:
+    if len(shortcuts) >= REMEMBERED:
         shortcuts.clear()
-        _classes.clear()
-    _classes[id(kind)], shortcuts[id(kind)] = kind, shortcut
+    kind = type(value)
+    shortcut = shortcuts[id(kind)] = text if kind is str else _list if kind is list else _chosen(reader_for(kind))
+    return shortcut(value, secrets, widest)
 
 
 def _chosen(reader: Reader) -> Shortcut:
     if reader.own is not None:
         return _Layouts(reader).summarise
-    if reader.read is None:
-        name = {TYPE: reader.name}
-        return lambda _value, _secrets, _widest: name
-    return partial(_leaf, reader) if reader.form in (Form.TEXT, Form.SCALAR) else _not_flat
-
-
-def _not_flat(_value: Any, _secrets: Secrets, _widest: int) -> None:
-    return None
+    if reader.form in (Form.TEXT, Form.SCALAR):
+        return partial(_leaf, reader)
+    summary = {TYPE: reader.name} if reader.read is None else None
+    return lambda _value, _secrets, _widest, _held=reader: summary  # type: ignore[misc]
 
 
 def _leaf(reader: Any, value: Any, secrets: Secrets, _widest: int) -> Value:
@@ -131,7 +119,7 @@ class _Layouts:
 
     def __init__(self, reader: Reader) -> None:
         self._reader: Any = reader
-        self._by_size: dict[int, tuple[Names, Shortcut]] = {}
+        self._by_size: dict[int, tuple[Names, Shortcut | None]] = {}
 
     def summarise(self, value: Any, secrets: Secrets, widest: int) -> Value:
         try:
@@ -139,19 +127,19 @@ class _Layouts:
                 return None
         except UNREADABLE:
             return None
-        names, shortcut = self._by_size.get(len(stored)) or (None, _not_flat)
+        names, shortcut = self._by_size.get(len(stored)) or (None, None)
         if names is not secrets.names:
             shortcut = self._learn(stored.copy(), secrets.names)
-        return shortcut(value, secrets, widest)
+        return shortcut and shortcut(value, secrets, widest)
 
-    def _learn(self, stored: dict[Any, Any], names: Names) -> Shortcut:
-        reader, shortcut = self._reader, _not_flat
+    def _learn(self, stored: dict[Any, Any], names: Names) -> Shortcut | None:
+        reader, shortcut = self._reader, None
         fields = [name for name in stored if type(name) is not str or name != reader.private]
         if fields and all(_is_plain(name, names) for name in fields):
-            places = [Place(name, _usual(stored[name])) for name in fields]
+            slots = [Slot(name, _usual(stored[name])) for name in fields]
             make = _struct(reader.name, tuple(fields))
-            shortcut = unrolled(OBJECT, FIELD, globals(), places, reader.own, len(stored), names, make, self.summarise)
-            _remember(reader.kind, shortcut)
+            shortcut = unrolled(OBJECT, FIELD, globals(), slots, reader.own, len(stored), names, make, self.summarise)
+            shortcuts[id(reader.kind)] = shortcut
         self._by_size[len(stored)] = names, shortcut
         return shortcut
 

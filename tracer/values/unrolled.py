@@ -19,7 +19,7 @@ _IS_TEXT = f"type(value#) is str and len(value#) <= {BRIEF}"
 
 
 class Usual(Enum):
-    """A test of the value at place #, and what to do if it passes."""
+    """A test of the value in slot #, and what to do if it passes."""
 
     NUMBER = f"if type(value#) is int and value# < {HIGH} and value# > {LOW}: pass"
     SWITCH = "if value# is None or type(value#) is bool: pass"
@@ -28,7 +28,7 @@ class Usual(Enum):
     FLAT = "if type(value#) is kind# and (summary := shortcut#(value#, secrets, WIDE)) is not None: value# = summary"
 
 
-class Place(NamedTuple):
+class Slot(NamedTuple):
     name: str
     usual: Usual
     flat: tuple[object, ...] = ()
@@ -36,12 +36,12 @@ class Place(NamedTuple):
 
 
 def unrolled(
-    whole: str, part: str, namespace: dict[str, Any], places: Sequence[Place], *defaults: object
+    whole: str, part: str, namespace: dict[str, Any], slots: Sequence[Slot], *defaults: object
 ) -> Callable[..., Any]:
-    """The function that the template `whole` defines, with `part` once for each place."""
-    for place in places:
-        defaults += (place.name, *place.flat)
-    return FunctionType(_compiled(whole, part, tuple(place.usual for place in places)), namespace, argdefs=defaults)
+    """The function that the template `whole` defines, with `part` once for each slot."""
+    for slot in slots:
+        defaults += (slot.name, *slot.flat)
+    return FunctionType(_compiled(whole, part, tuple(slot.usual for slot in slots)), namespace, argdefs=defaults)
 
 
 @lru_cache(maxsize=1024)
@@ -51,7 +51,7 @@ def _compiled(whole: str, part: str, usuals: tuple[Usual, ...]) -> CodeType:
 
     source = whole.format(
         count=len(usuals),
-        places=numbered("name#, kind#, shortcut#" if usual is Usual.FLAT else "name#" for usual in usuals),
+        slots=numbered("name#, kind#, shortcut#" if usual is Usual.FLAT else "name#" for usual in usuals),
         parts=numbered((part.format(usual=usual.value) for usual in usuals), ""),
         values=numbered("value#" for _ in usuals),
         entries=numbered("name#: value#" for _ in usuals),
