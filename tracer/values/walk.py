@@ -148,11 +148,11 @@ def _is_open(summary: Value) -> bool:
 
 
 def _mapping(name: str, mapping: dict[Any, Any], secrets: Secrets, room: int, above: Above) -> Value:
+    if dict.__contains__(mapping, "asgi") and dict.__contains__(mapping, "headers"):
+        return {TYPE: "ASGI scope"}
     fields: dict[str, Any] = {}
     for key, value in islice(dict.items(mapping), FIELDS_IN[room]):
         fields[key if type(key) is str and len(key) < 200 else _key(key, secrets, len(fields))] = value
-    if "asgi" in fields and "headers" in fields:
-        return {TYPE: "ASGI scope"}
     secrets.seen.extend(fields)
     shown = fields_of(fields, secrets, room, above)
     if more := dict.__len__(mapping) - len(shown):
