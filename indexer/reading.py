@@ -14,6 +14,7 @@ from indexer.facts import Definition, Facts, Symbol
 from indexer.symbols import field_handles
 
 TEMPLATE_TAG = re.compile(r"(?:\{%[-+]?\s*(?:extends|include|import|from)\s|<%(?:inherit|include|namespace)\s)([^%>]*)")
+OUR_PAGE = b'<meta name="generator" content="whatran">'
 QUOTED = re.compile(r"""["']([^"'\n]+)["']""")
 
 
@@ -36,7 +37,9 @@ def read(source: Source) -> Reading:
     facts = Facts()
     try:
         digest = crc32(content := Path(source.location).read_bytes())
-        if source.is_template:
+        if source.path.endswith(".html") and OUR_PAGE in content[:2000]:
+            pass  # a saved report quotes the code, and is none of it
+        elif source.is_template:
             definitions, facts = read_template(source.path, content.decode("utf-8-sig", "replace"))
         else:
             extraction = Extraction(source, decode_source(content))

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+import whatran
 from tests.driving import cli
 from tests.indexing import write
 
@@ -51,6 +52,14 @@ def test_skipped_files_are_named_and_source_cannot_drive_the_terminal(shop):
     done = cli("unit", "BELL")
     assert "BELL = '\\x1b[2J'" in done.stdout
     assert "`whatran index` says why" in done.stderr
+
+
+def test_a_report_that_is_saved_in_the_project_is_not_taken_for_a_template(shop):
+    report = whatran.Document(session_id="greeting", generated_at="2027-01-01T00:00:00Z", format="html")
+    (shop / "report.html").write_text(str(report), "utf-8")
+    (shop / "page.html").write_text("<p>greeting</p>")
+    found = cli("search", "greeting").stdout
+    assert "page.html" in found and "report.html" not in found
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
