@@ -25,7 +25,7 @@ TURN = 0.002
 """Under load the thread works about this long at a time. The app waits meanwhile, since they share one interpreter."""
 MAX_QUEUE = 50_000
 """In units of about 4 kB, of which a step with no values weighs one."""
-STEPS_AT_ONCE = 50
+STEPS_AT_ONCE = 100
 """Few enough that they are still in the processor's cache when they are encoded."""
 UNFINISHED_AFTER = 2.0
 LONGEST_BETWEEN_REVISIONS = 15.0
