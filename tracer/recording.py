@@ -8,8 +8,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from operator import attrgetter
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
-from weakref import ref
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -52,7 +51,7 @@ if hasattr(os, "register_at_fork"):
 
 
 class Recording(Trail):
-    __slots__ = ("_capped", "_events", "coroutine", "ended", "is_active", "recorder", "session", "step", "unfetched")
+    __slots__ = ("_capped", "_events", "coroutine", "ended", "is_active", "recorder", "session", "step")
 
     _reported: tuple[BaseException, ...] = ()
     _swallowed: tuple[Event, ...] = ()
@@ -69,8 +68,6 @@ class Recording(Trail):
         """What the step's own task is running, to find where it waits."""
         self.is_active = self.keeps_values
         """It is open, and records events."""
-        self.unfetched: dict[ref[Any], Event] = {}
-        """By cursor, the queries whose rows are counted as they are fetched."""
         self.ended = False
         """The answer is complete. What runs after this is background work."""
         self._events: list[Event] = [] if self.keeps_values else NO_EVENTS
@@ -80,6 +77,9 @@ class Recording(Trail):
     @property
     def id(self) -> str:
         return self.step.id
+
+    def elapsed_ms(self) -> float:
+        return (perf_counter() - self.began) * 1e3
 
     def value(self, value: object, name: str = "") -> Value:
         return summarise(value, self.secrets, name)
@@ -95,7 +95,7 @@ class Recording(Trail):
             if event.place is None:
                 event.place = stacks.caller(self, event.text if event.kind == "sql" else "")
             self.tick = event.tick = self.tick + 1
-            event.at_ms = (perf_counter() - self.began) * 1e3
+            event.at_ms = self.elapsed_ms()
             if len(self._events) < FIRST_KEPT:
                 self._events.append(event)
             else:
@@ -123,7 +123,7 @@ class Recording(Trail):
 
     def end(self) -> None:
         self.ended = True
-        self.step.duration_ms = (perf_counter() - self.began) * 1e3
+        self.step.duration_ms = self.elapsed_ms()
 
     def open(self) -> None:
         self.recorder.writer.begin(self)
@@ -205,7 +205,7 @@ class Recording(Trail):
         return Proof(step, self.secrets, summarised=True)
 
     def _unfinished(self) -> Step:
-        duration = self.step.duration_ms if self.ended else (perf_counter() - self.began) * 1e3
+        duration = self.step.duration_ms if self.ended else self.elapsed_ms()
         return replace(
             self.step, state="unfinished", duration_ms=duration, waiting=stacks.waiting(self, self.coroutine)
         )

@@ -15,7 +15,6 @@ from tracer.capture.code import ASYNC, AppCode, Function
 from tracer.capture.faults import broke
 from tracer.capture.owner import open_trail
 from tracer.capture.trail import CALLS_KEPT, Trail, current
-from tracer.values import summarise_result
 
 assert sys.version_info >= (3, 12)
 
@@ -102,13 +101,11 @@ def _discover(code: CodeType, _offset: int) -> object:
     return sys.monitoring.DISABLE
 
 
-# The next three run for every call and line. Each does what the trail would in the usual case, and no more.
-
-
 def _started(code: CodeType, _offset: int) -> object:
     trail = _get()
     if trail is None or trail.tick >= trail.limit:
         return _started_slowly(code, _frame(1))
+    # As `Trail.enter`, but most calls need no frame, and making one costs more than counting them.
     try:
         if (ran := trail.ran.get(key := id(code))) is not None:
             ran.count += 1
@@ -161,26 +158,12 @@ def _line(code: CodeType, number: int) -> object:
 
 def _returned(code: CodeType, _offset: int, result: object) -> object:
     trail = _get()
-    if trail is None or trail.tick >= trail.limit:
-        return _returned_slowly(code, _frame(1), result)
-    trail.tick += 1
-    try:
-        if (call := trail.open_calls.pop(id(_frame(1)), None)) is not None:
-            call.ended = trail.tick
-            if result is not None:
-                call.result = summarise_result(result, trail._secrets, code.co_name)
-    except Exception as fault:
-        broke(trail, fault)
-    return None
-
-
-def _returned_slowly(code: CodeType, frame: FrameType, result: object) -> object:
-    if (trail := _awake_trail()) is not None:
+    if (calm := trail is not None and trail.tick < trail.limit) or (trail := _awake_trail()) is not None:
         try:
-            trail.returned(frame, code, result)
+            trail.returned(_frame(1), code, result)
         except Exception as fault:
             broke(trail, fault)
-    return silence.hit(_tool, trail, code, silence.RETURN)
+    return None if calm else silence.hit(_tool, trail, code, silence.RETURN)
 
 
 def _resumed(_code: CodeType, _offset: int) -> None:

@@ -17,7 +17,7 @@ from functools import partial
 from types import CodeType
 
 from tracer.capture.code import ASYNC
-from tracer.capture.pools import pool_threads
+from tracer.capture.stacks import pool_threads
 from tracer.capture.trail import CALLS_KEPT, QUIET_TICKS, Trail
 
 assert sys.version_info >= (3, 12)

@@ -3,16 +3,17 @@
 import gc
 import sys
 from collections.abc import Iterator
+from contextvars import Context
 from itertools import takewhile
 from types import AsyncGeneratorType, CoroutineType, FrameType, GeneratorType
 
-from tracer.capture.pools import pool_threads
-from tracer.capture.trail import QUIET_TICKS, Trail
+from tracer.capture.trail import QUIET_TICKS, Trail, current
 from tracer.records import Frame, Place
 
 LIBRARY_FRAMES_KEPT = 4
 FRAMES_KEPT = 40
 STATEMENTS_REMEMBERED = 500
+POOLS = ("anyio.", "trio.")
 
 _depths: dict[str, int] = {}
 """How far up the stack each statement's caller last was. An ORM's frames are many, and each is costly to look at."""
@@ -54,6 +55,19 @@ def outward(frame: FrameType | None) -> Iterator[FrameType]:
     while frame is not None:
         yield frame
         frame = frame.f_back
+
+
+def pool_threads() -> dict[Trail, list[int]]:
+    """The threads of anyio's and trio's pools, by step. A worker holds its job's context in a variable."""
+    working: dict[Trail, list[int]] = {}
+    for thread, top in sys._current_frames().items():
+        for frame in outward(top.f_back):
+            if "context" in frame.f_code.co_varnames and frame.f_globals.get("__name__", "").startswith(POOLS):
+                context = frame.f_locals.get("context")
+                if type(context) is Context and (trail := context.get(current)) is not None:
+                    working.setdefault(trail, []).append(thread)
+                    break
+    return working
 
 
 def waiting(trail: Trail, coroutine: object) -> list[Frame]:

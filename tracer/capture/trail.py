@@ -114,9 +114,8 @@ class Trail:
         self.entered.append(function)
         lines = {function.opening: tick} if function.opening else {}
         ran = self.ran.setdefault(key, Ran(function.file, function.qualname, function.line, tick, tick, 1, lines, []))
-        if self.keeps_values and function.parameters is not None and len(self.ran) <= FUNCTIONS_WITH_VALUES:
-            call = self.open_calls[id(frame)] = Call(tick, function.parameters.summarise(frame.f_locals, self._secrets))
-            ran.calls.append(call)
+        if self.keeps_values and len(self.ran) <= FUNCTIONS_WITH_VALUES:
+            self._open_call(ran, function, frame)
         return True
 
     def enter_again(self, ran: Ran, key: int, frame: FrameType) -> None:
@@ -124,10 +123,8 @@ class Trail:
         function = self.functions[key]
         if function.opening:
             self._repeated.append((ran, function.opening))
-        if ran.calls and function.parameters is not None:
-            call = Call(self.tick, function.parameters.summarise(frame.f_locals, self._secrets))
-            self.open_calls[id(frame)] = call
-            ran.calls.append(call)
+        if ran.calls:
+            self._open_call(ran, function, frame)
 
     def line(self, code: CodeType, frame: FrameType, number: int) -> None:
         """A line is about to run. A generator may get here without having been entered in this step."""
@@ -180,3 +177,9 @@ class Trail:
         """Say that capture was incomplete."""
         if gap not in self.partial:
             self.partial += (gap,)
+
+    def _open_call(self, ran: Ran, function: Function, frame: FrameType) -> None:
+        if function.parameters is not None:
+            call = Call(self.tick, function.parameters.summarise(frame.f_locals, self._secrets))
+            self.open_calls[id(frame)] = call
+            ran.calls.append(call)

@@ -46,7 +46,7 @@ def _end(passage: Passage, result: Any) -> None:
         case "_execute_insert":
             pass  # It gives the new row's id, and keeps the cursor to itself.
         case _:
-            count_rows(passage, result)
+            count_rows(passage.event, result)
 
 
 def _fetched(count: Callable[[Any], int], recording: Recording, rows: object, args: tuple[Any, ...]) -> None:

@@ -32,4 +32,4 @@ def _begin(recording: Recording, _: object, statement: object, parameters: objec
 
 
 def _end(passage: Passage, _: Any) -> None:
-    count_rows(passage, passage.arguments[0].cursor)
+    count_rows(passage.event, passage.arguments[0].cursor)

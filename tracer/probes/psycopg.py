@@ -41,4 +41,4 @@ def _begin_many(
 
 
 def _end(passage: Passage, _: object) -> None:
-    sql.count_rows(passage, passage.arguments[0])
+    sql.count_rows(passage.event, passage.arguments[0])

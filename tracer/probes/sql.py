@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 from weakref import ref
 
-from tracer.probes.seam import Passage
 from tracer.recording import Recording
 from tracer.records import Event
 from tracer.redaction.masks import KEPT, held
@@ -15,7 +14,9 @@ DRIVER, ANY_LAYER = frozenset({"sql"}), frozenset({"sql", "orm"})
 """What a seam covers. A driver's seams are of kind "sql", and those of a layer above it of kind "orm"."""
 FETCHES: dict[str, Callable[[Any], int]] = {"fetchone": lambda row: row is not None, "fetchmany": len, "fetchall": len}
 """A cursor's methods that fetch, each with how to count the rows in its result."""
-CURSORS_REMEMBERED = 200
+
+_unfetched: dict[ref[Any], Event] = {}
+"""By cursor, until that is gone. A WeakKeyDictionary would cost more than a simple query does."""
 
 
 def query(recording: Recording, layer: str, statement: str, parameters: object = None) -> Event:
@@ -25,21 +26,16 @@ def query(recording: Recording, layer: str, statement: str, parameters: object =
     return Event("sql", statement if len(statement) <= KEPT else held(statement), layer, arguments or None)
 
 
-def count_rows(passage: Passage, cursor: Any) -> None:
-    """Take the count from a DB-API cursor that has just run the passage's query."""
+def count_rows(event: Event, cursor: Any) -> None:
+    """Take the count from a DB-API cursor that has just run the event's query."""
     is_sqlite = isinstance(cursor, getattr(sys.modules.get("sqlite3"), "Cursor", ()))
     if is_sqlite and cursor.description:
-        # SQLite finds each row only when it is asked for it.
-        recording = passage.recording
-        if len(recording.unfetched) >= CURSORS_REMEMBERED:
-            living = [item for item in list(recording.unfetched.items()) if item[0]() is not None]
-            recording.unfetched = dict(living[-CURSORS_REMEMBERED // 2 :])
-        recording.unfetched[ref(cursor)] = passage.event
+        _unfetched[ref(cursor, _unfetched.pop)] = event  # SQLite finds each row only when it is asked for it
     elif type(count := cursor.rowcount) is int and count >= 0:
-        passage.event.result = count
+        event.result = count
 
 
-def count_fetched(count: Callable[[Any], int], recording: Recording, fetched: object, args: tuple[Any, ...]) -> None:
+def count_fetched(count: Callable[[Any], int], _: Recording, fetched: object, args: tuple[Any, ...]) -> None:
     """After one of the FETCHES of a SQLite cursor: add its rows to the count of the cursor's query."""
-    if (event := recording.unfetched.get(ref(args[0]))) is not None:
+    if (event := _unfetched.get(ref(args[0]))) is not None:
         event.result = (event.result or 0) + count(fetched)

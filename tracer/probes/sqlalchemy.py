@@ -39,4 +39,4 @@ def _end(passage: Passage, _: Any) -> None:
     if dialect.is_async and dialect.name == "sqlite" and cursor.description and not cursor.server_side:
         passage.event.result = len(cursor._rows)  # the adapter has fetched them all already
     else:
-        count_rows(passage, cursor)
+        count_rows(passage.event, cursor)

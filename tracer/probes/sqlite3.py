@@ -41,4 +41,4 @@ def _begin(recording: Recording, _: object, statement: str, parameters: object =
 
 
 def _end(passage: Passage, cursor: Any) -> None:
-    count_rows(passage, cursor)
+    count_rows(passage.event, cursor)

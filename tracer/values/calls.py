@@ -1,6 +1,6 @@
 """The arguments and results of the app's functions. There are very many, so each gets little room and time.
 
-These summaries may hold `Fields` in slot of dictionaries.
+These summaries may hold `Fields` in place of dictionaries.
 """
 
 import re

@@ -1,27 +1,20 @@
 """The parameters of a query, masked by the names of their columns."""
 
-from typing import Any
-
-from msgspec import Struct
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from tracer.records import MORE, Value
 from tracer.redaction import Secrets
 from tracer.redaction.columns import slots
-from tracer.redaction.data import HIGH, LOW
 from tracer.redaction.names import Names
-from tracer.values.summaries import summarise, summarise_masked
+from tracer.values.summaries import summarise, summarise_each, summarise_masked
 
 ROWS = 3
 PARAMETERS = 40
 CACHED_LENGTH = 10_000
-PLANS_REMEMBERED = 1024
-
-_plans: dict[str, "Plan"] = {}
 
 
-class Plan(Struct):
-    names: Names
-    """What the columns were judged by."""
+class Plan(NamedTuple):
     masks: dict[int | str, str]
     """The placeholder for each secret parameter, by position and by name."""
     size: int
@@ -32,11 +25,10 @@ def sql_parameters(statement: str, parameters: object, secrets: Secrets) -> Valu
     """Summarise a sequence or a mapping of parameters, or a list of either as `executemany` takes."""
     if parameters is None:
         return None
-    if (plan := _plans.get(statement)) is None or plan.names is not secrets.names:
-        plan = _plan(statement, secrets.names)
+    plan = (_cached_plan if len(statement) < CACHED_LENGTH else _plan)(statement, secrets.names)
     rows: Any = parameters
     if type(rows) is tuple and len(rows) == plan.size <= PARAMETERS and not plan.masks:
-        return [item if type(item) is int and LOW < item < HIGH else summarise(item, secrets) for item in rows]
+        return summarise_each(rows, secrets)
     if (type(rows) is list or type(rows) is tuple) and rows and _is_row(rows[0], plan) and _is_row(rows[-1], plan):
         shown = [_row(row, plan.masks, secrets) for row in rows[:ROWS]]
         return [*shown, {MORE: len(rows) - ROWS}] if len(rows) > ROWS else shown
@@ -54,10 +46,13 @@ def _is_row(item: Any, plan: Plan) -> bool:
 def _row(row: Any, masks: dict[int | str, str], secrets: Secrets) -> Value:
     kind = type(row)
     if kind is tuple or kind is list:
-        shown = [
-            summarise_masked(masks[index], value, secrets) if index in masks else summarise(value, secrets)
-            for index, value in enumerate(row[:PARAMETERS])
-        ]
+        if masks:
+            shown = [
+                summarise_masked(masks[index], value, secrets) if index in masks else summarise(value, secrets)
+                for index, value in enumerate(row[:PARAMETERS])
+            ]
+        else:
+            shown = summarise_each(row[:PARAMETERS], secrets)
         return [*shown, {MORE: len(row) - PARAMETERS}] if len(row) > PARAMETERS else shown
     if issubclass(kind, tuple | list):
         base: Any = tuple if issubclass(kind, tuple) else list
@@ -78,9 +73,7 @@ def _plan(statement: str, names: Names) -> Plan:
             if mask := names.mask(column):
                 # SQLite lets a sequence fill named parameters, in the order in which they first appear.
                 masks.update(dict.fromkeys((key, position) if isinstance(key, str) else (key,), mask))
-    plan = Plan(names, masks, len(order), any(isinstance(key, str) for key in order))
-    if len(_plans) >= PLANS_REMEMBERED:
-        _plans.clear()
-    if len(statement) < CACHED_LENGTH:
-        _plans[statement] = plan
-    return plan
+    return Plan(masks, len(order), any(isinstance(key, str) for key in order))
+
+
+_cached_plan = lru_cache(maxsize=1024)(_plan)

@@ -6,6 +6,7 @@ from msgspec import to_builtins
 
 from tracer.records import Value
 from tracer.redaction import Secrets
+from tracer.redaction.data import HIGH, LOW
 from tracer.values.walk import ROOM, fields_of, hidden, summary_of
 
 
@@ -25,3 +26,8 @@ def summarise_masked(mask: str, value: object, secrets: Secrets) -> Value:
 def summarise_all(values: dict[str, Any], secrets: Secrets) -> dict[str, Value]:
     """Summarise locals or fields, each by its name."""
     return {name: to_builtins(summary) for name, summary in fields_of(values.copy(), secrets, 0, None).items()}
+
+
+def summarise_each(values: list[Any] | tuple[Any, ...], secrets: Secrets) -> list[Value]:
+    """Summarise values that have no names."""
+    return [value if type(value) is int and LOW < value < HIGH else summarise(value, secrets) for value in values]

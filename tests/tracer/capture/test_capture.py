@@ -36,6 +36,15 @@ def tracing(handler, **settings):
     return whatran.SessionTracer(app, code=__file__, **settings)
 
 
+def side_by_side(app, *paths):
+    async def play():
+        async with client_of(whatran.SessionTracer(app, code=__file__)) as client:
+            await asyncio.gather(*map(client.get, paths))
+
+    asyncio.run(play())
+    return stored("visit").steps
+
+
 def ran_of(step, function):
     [ran] = [ran for ran in step.ran if ran.qualname == function.__qualname__]
     return ran
@@ -205,12 +214,7 @@ def test_an_idle_step_loses_its_vote_but_not_its_code(monkeypatch):
             shared(number)
         done.set()
 
-    async def play():
-        async with client_of(whatran.SessionTracer(app, code=__file__)) as client:
-            await asyncio.gather(client.get("/idle"), client.get("/hot"))
-
-    asyncio.run(play())
-    idle_step, hot_step = stored("visit").steps
+    idle_step, hot_step = side_by_side(app, "/idle", "/hot")
     assert ran_of(hot_step, shared).hot and ran_of(hot_step, shared).count < 5000
     assert offsets(idle_step, shared) == [1, 3] and "hot loop" in idle_step.partial[0]
 
@@ -235,12 +239,7 @@ def test_a_step_keeps_its_vote_while_a_pool_s_thread_works_for_it(pool, monkeypa
             shared(number)
         done.set()
 
-    async def play():
-        async with client_of(whatran.SessionTracer(app, code=__file__)) as client:
-            await asyncio.gather(client.get("/waiting"), client.get("/hot"))
-
-    asyncio.run(play())
-    waited, _ = stored("visit").steps
+    waited, _ = side_by_side(app, "/waiting", "/hot")
     assert offsets(waited, shared) == [1, 3] and not waited.partial
 
 
