@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from tracer import clock
 from tracer.capture import backend, stacks, trail
+from tracer.capture.code import Function
 from tracer.capture.trail import FUNCTIONS_WITH_VALUES, Trail
 from tracer.events import FIRST_KEPT, Events
 from tracer.failures import describe
@@ -85,7 +86,7 @@ class Recording(Trail):
         return summarise(value, self.secrets, name)
 
     def failure(self, error: BaseException) -> Failure:
-        failure = describe(error, self.secrets, self.locate, with_locals=self.keeps_values)
+        failure = describe(error, self.own_secrets(), self.locate, with_locals=self.keeps_values)
         failure.tick = self.raised.tick_of(error)
         return failure
 
@@ -145,8 +146,8 @@ class Recording(Trail):
     def _weight(self) -> int:
         """Roughly how much memory it holds, in the writer's units."""
         bodies = min(self.step.request_bytes + self.step.response_bytes, BODIES_HELD)
-        count = len(self._secrets.seen)
-        texts = min(count * BRIEF // 2 + self._secrets.weight, count * KEPT)
+        count = len(self.secrets.seen)
+        texts = min(count * BRIEF // 2 + self.secrets.weight, count * KEPT)
         return 1 + 2 * len(self._events) + len(self.ran) // 4 + (texts + bodies) // 4096
 
     def _describe_swallowed(self) -> tuple[Event, ...]:
@@ -170,18 +171,19 @@ class Recording(Trail):
             self.step.revision += 1
         step = self.step if closed else self._unfinished()
         step.duration_ms = _rounded(step.duration_ms)
-        functions = []
-        if (handler := self.handler) is not None:
-            functions.append(handler)
-            step.handler = handler.place
+        functions: list[Function] = []
         if self.lists_functions:
-            step.ran = self.functions_run()
-            functions += self.entered
+            ran = self.ran.copy()
+            functions += map(self.functions.__getitem__, ran)
+            step.ran = list(ran.values())
             if not (closed and self.keeps_values):
                 keep = self.keeps_values  # another tracer in the process may have turned lines on
                 step.ran = [replace(r, lines=r.lines.copy() if keep else {}, calls=r.calls.copy()) for r in step.ran]
             if self.partial:
                 step.partial = list(self.partial)
+        if (handler := self.handler) is not None:
+            functions.append(handler)
+            step.handler = handler.place
         if self.keeps_values:
             step.events, cuts = self._capped.kept() if self._capped else (self._events.copy(), {})
             if self.has_raised:
@@ -202,7 +204,7 @@ class Recording(Trail):
         return self._redacted(step)
 
     def _redacted(self, step: Step) -> Step | Proof:
-        return Proof(step, self.secrets, summarised=True)
+        return Proof(step, self.own_secrets(), summarised=True)
 
     def _unfinished(self) -> Step:
         duration = self.step.duration_ms if self.ended else self.elapsed_ms()

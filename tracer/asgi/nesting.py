@@ -27,5 +27,6 @@ def impose(outer: Request, scope: Scope, recorder: Recorder, admission: Admissio
         return
     outer.recorder.redact_too(recorder.settings.redact)
     if (rules := outer.recorder.rules) is not outer.rules:
-        outer.rules = outer.secrets.rules = rules
-        outer.secrets.names = rules.names
+        secrets = outer.own_secrets()
+        outer.rules = secrets.rules = rules
+        secrets.names = rules.names

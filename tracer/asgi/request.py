@@ -125,7 +125,7 @@ class Request(Routing):
             self._read_scopes(())
         if self._reported:
             with suppress(AttributeError, LookupError, TypeError, ValueError):  # the app has garbled them
-                self.secrets.learn_headers(self.scope["headers"])
+                self.own_secrets().learn_headers(self.scope["headers"])
             if self._is_routing_miss():
                 step.failure = None
         self.scope = self._start = NOTHING
@@ -209,7 +209,7 @@ class Request(Routing):
                 step = replace(step, path=path, route=step.route and self.rules.text(step.route))
             step.query = query_shown
             return step
-        secrets, secret_routes = self.secrets, self.recorder.secret_routes
+        secrets, secret_routes = self.own_secrets(), self.recorder.secret_routes
         step.query = query
         if not self.rules.names.plain.issuperset(self.parameters):
             for name, value in self.parameters.items():

@@ -17,10 +17,14 @@ from functools import partial
 from types import CodeType
 
 from tracer.capture.code import ASYNC
+from tracer.capture.owner import open_trail
 from tracer.capture.stacks import pool_threads
 from tracer.capture.trail import CALLS_KEPT, QUIET_TICKS, Trail
 
-assert sys.version_info >= (3, 12)
+if sys.version_info >= (3, 12):
+    DISABLE = sys.monitoring.DISABLE
+else:
+    DISABLE = None
 
 HITS_PER_VOTE = 200
 STRIDE = 13
@@ -33,6 +37,8 @@ MAY_HAVE_MISSED = "While this step waited, a hot loop in other work was not watc
 START, RETURN = -1, -2
 """Locations other than lines."""
 
+tool = -1
+"""The id under which `sys.monitoring` reports the app's code, once we have one."""
 open_trails: set[Trail] = set()
 silenced: dict[int, tuple[Callable[[], object], ...]] = {}
 """For each code object that may have a silent location, the calls that re-arm it."""
@@ -40,8 +46,24 @@ _hits_outside_steps: Counter[tuple[int, int]] = Counter()
 _round = 0
 
 
-def hit(tool: int, trail: Trail | None, code: CodeType, location: int) -> object:
-    """Count an event at a location. Returns what its callback should: DISABLE or None."""
+def awake_trail() -> Trail | None:
+    if (trail := open_trail()) is not None and trail.asleep:
+        wake(trail)
+    return trail
+
+
+def slowly(code: CodeType, location: int) -> tuple[Trail | None, object]:
+    """For an event in a busy step, or in none that is plain to see: its step, and what its callback should return."""
+    trail = awake_trail()
+    return trail, _hit(trail, code, location)
+
+
+def _hit(trail: Trail | None, code: CodeType, location: int) -> object:
+    """Count an event, and now and then hold a vote on its location. Gives DISABLE or None."""
+    if sys.version_info < (3, 12):  # nothing can be silenced, so the step needn't ask again
+        if trail is not None:
+            trail.limit = 0 if trail.closed else trail.tick + QUIET_TICKS
+        return None
     counts, weight = _hits_outside_steps, 1
     if trail is not None:
         counts = trail.hits
@@ -71,7 +93,7 @@ def hit(tool: int, trail: Trail | None, code: CodeType, location: int) -> object
     for other in trails:
         if (ran := other.ran.get(id(code))) is not None:
             ran.hot = True
-    return sys.monitoring.DISABLE if voting_in == _round else None
+    return DISABLE if voting_in == _round else None
 
 
 def rearm() -> None:

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
+from tracer.capture.callbacks import line, returned, started
 from tracer.capture.code import ASYNC, FILES_REMEMBERED, AppCode
 from tracer.capture.faults import broke
 from tracer.capture.owner import open_trail
@@ -114,7 +115,7 @@ def _entered(frame: FrameType) -> Trail | None:
         return None
     if not code.co_flags & RESUMABLE or code.co_code.startswith(FIRST_RESUME, frame.f_lasti):
         try:
-            trail.enter(code, frame)
+            started(code, 0, frame)
         except Exception as fault:
             broke(trail, fault)
     return trail
@@ -131,7 +132,7 @@ def _inside(frame: FrameType, event: str, arg: Any) -> Callable[..., Any]:
         if event == "return":
             _left(trail, frame, code, arg)
         elif event == "line":
-            trail.line(code, frame, frame.f_lineno)
+            line(code, frame.f_lineno, frame)
         elif function := trail.code.function(code):
             trail.raised.reached(arg[1], function, frame.f_lineno, trail.tick)
     except Exception as fault:
@@ -159,6 +160,6 @@ def _left(trail: Trail, frame: FrameType, code: CodeType, result: object) -> Non
     """The one event for a return, a yield and an exception: the last instruction tells them apart."""
     instruction = code.co_code[frame.f_lasti]
     if instruction == RETURN_VALUE:
-        trail.returned(frame, code, result)
+        returned(code, 0, result, frame)
     elif instruction != YIELD_VALUE and (function := trail.code.function(code)):
         trail.unwound(function, frame, trail.raised.last_in(function))

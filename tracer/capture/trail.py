@@ -12,7 +12,7 @@ from tracer.capture.code import OUR_FOLDERS, AppCode, Function
 from tracer.capture.raised import Raised
 from tracer.records import Call, Detail, Place, Ran
 from tracer.redaction import Rules, Secrets
-from tracer.values import summarise_arguments, summarise_result
+from tracer.values import summarise_arguments
 
 CALLS_KEPT = 2
 FUNCTIONS_WITH_VALUES = 2000
@@ -26,9 +26,8 @@ current: ContextVar[Any] = ContextVar("whatran", default=None)
 class Trail:
     # What every step sets is in slots, which are fastest. The rest has its default on the class, and costs nothing.
     __slots__ = (
-        *("__dict__", "_repeated", "_secrets", "began", "closed", "code", "entered", "functions", "handler"),
-        *("keeps_values", "limit", "lists_functions", "open_calls", "ran", "rules", "seeking", "task", "threads"),
-        "tick",
+        *("__dict__", "began", "closed", "code", "functions", "functions_with_values", "handler", "keeps_values"),
+        *("limit", "lists_functions", "open_calls", "ran", "rules", "secrets", "seeking", "task", "threads", "tick"),
     )
 
     asleep = False
@@ -43,7 +42,10 @@ class Trail:
         self.rules = rules
         self.lists_functions = detail != "requests"
         self.keeps_values = detail == "full"
-        self._secrets: Any = Secrets(rules) if self.keeps_values else None
+        self.functions_with_values = FUNCTIONS_WITH_VALUES if self.keeps_values else 0
+        if self.keeps_values:
+            self.secrets = Secrets(rules)
+            """Any other step has them only after `own_secrets`."""
         self.began = perf_counter()
         self.closed = False
         self.tick = 0
@@ -56,20 +58,16 @@ class Trail:
         """The task that most recently entered a new coroutine of the app's."""
         self.ran: dict[int, Ran] = {}
         """By the id of the code object."""
-        self.entered: list[Function] = []
-        self._repeated: list[tuple[Ran, int]] = []
-        """The functions that were called more than once, each with its opening line."""
         self.open_calls: dict[int, Call] = {}
         """By the id of the frame."""
         self.threads: list[int] = []
         """The other threads that are working for this step now, besides any that `pool_threads` finds."""
 
-    @property
-    def secrets(self) -> Secrets:
+    def own_secrets(self) -> Secrets:
         """Most steps with no values never need them."""
-        secrets: Secrets = self._secrets or Secrets(self.rules)
-        self._secrets = secrets
-        return secrets
+        if not hasattr(self, "secrets"):
+            self.secrets = Secrets(self.rules)
+        return self.secrets
 
     @cached_property
     def raised(self) -> Raised:
@@ -87,60 +85,13 @@ class Trail:
         self.has_located = True
         return set()
 
-    def enter(self, code: CodeType, frame: FrameType) -> bool:
-        """A function was called. Returns whether this was the first time."""
-        if (ran := self.ran.get(key := id(code))) is not None:
-            ran.count += 1
-            ran.last_tick = self.tick = self.tick + 1
-            if ran.count <= CALLS_KEPT:
-                self.enter_again(ran, key, frame)
-            return False
-        if self.lists_functions or self.seeking:
-            return self.enter_first(key, code, frame)
-        self.tick += 1
-        return False
-
-    def enter_first(self, key: int, code: CodeType, frame: FrameType) -> bool:
-        """`key` is the id of the code. Returns whether it is the app's."""
-        self.tick = tick = self.tick + 1
-        if (function := self.functions.get(key) or self.code.function(code)) is None:
-            return False
+    def meet(self, function: Function, frame: FrameType) -> bool:
+        """The first entry of a coroutine, or of any function while `seeking`. Returns whether to list it."""
         if function.is_async and (loop := asyncio._get_running_loop()):
             self.task = asyncio.current_task(loop)
         if self.seeking:
             self.consider(function, frame)
-            if not (self.lists_functions or self.seeking):
-                return True
-        self.entered.append(function)
-        lines = {function.opening: tick} if function.opening else {}
-        ran = self.ran.setdefault(key, Ran(function.file, function.qualname, function.line, tick, tick, 1, lines, []))
-        if self.keeps_values and len(self.ran) <= FUNCTIONS_WITH_VALUES:
-            self._open_call(ran, function, frame)
-        return True
-
-    def enter_again(self, ran: Ran, key: int, frame: FrameType) -> None:
-        """For a call that has been counted, and is among the first."""
-        function = self.functions[key]
-        if function.opening:
-            self._repeated.append((ran, function.opening))
-        if ran.calls:
-            self._open_call(ran, function, frame)
-
-    def line(self, code: CodeType, frame: FrameType, number: int) -> None:
-        """A line is about to run. A generator may get here without having been entered in this step."""
-        if id(code) not in self.ran:
-            if not (self.lists_functions and self.enter(code, frame)):
-                return
-            self.ran[id(code)].lines.clear()  # its opening line ran before the step began
-        self.tick = self.ran[id(code)].lines[number] = self.tick + 1
-
-    def returned(self, frame: FrameType, code: CodeType, result: object) -> None:
-        """A function has returned."""
-        self.tick += 1
-        if (call := self.open_calls.pop(id(frame), None)) is not None:
-            call.ended = self.tick
-            if result is not None:
-                call.result = summarise_result(result, self._secrets, code.co_name)
+        return self.lists_functions or self.seeking
 
     def unwound(self, function: Function, frame: FrameType, error: BaseException | None) -> None:
         """An exception left a function. `error` is None where the backend can't tell which."""
@@ -149,17 +100,10 @@ class Trail:
         ran, call = self.ran.get(id(function.code)), self.open_calls.pop(id(frame), None)
         if call is None and is_error and self.keeps_values and ran and function.parameters is not None:
             # A later call, whose arguments were not kept. They may have been assigned to since.
-            call = Call(self.tick, summarise_arguments(function.parameters.names, frame.f_locals, self._secrets))
+            call = Call(self.tick, summarise_arguments(function.parameters.names, frame.f_locals, self.secrets))
             ran.calls[CALLS_KEPT:] = [call]
         if call is not None:
             call.ended, call.raised = self.tick, "an exception" if error is None else type(error).__name__
-
-    def functions_run(self) -> list[Ran]:
-        """What has run. A backend may leave out a function's opening line, so that is filled in from its calls."""
-        for ran, opening in self._repeated:
-            if ran.lines.get(opening, 0) < ran.last_tick:
-                ran.lines[opening] = ran.last_tick
-        return list(self.ran.values())
 
     def consider(self, function: Function, frame: FrameType) -> None:
         """Called while `seeking`; a subclass that sets it looks for its handler here."""
@@ -177,9 +121,3 @@ class Trail:
         """Say that capture was incomplete."""
         if gap not in self.partial:
             self.partial += (gap,)
-
-    def _open_call(self, ran: Ran, function: Function, frame: FrameType) -> None:
-        if function.parameters is not None:
-            call = Call(self.tick, function.parameters.summarise(frame.f_locals, self._secrets))
-            self.open_calls[id(frame)] = call
-            ran.calls.append(call)

@@ -17,7 +17,6 @@ End: TypeAlias = Callable[["Passage", Any], object]
 """Takes the Passage and the call's result."""
 After: TypeAlias = Callable[[Recording, Any, tuple[Any, ...]], object]
 """Takes the Recording, the call's result and its positional arguments."""
-Entry: TypeAlias = tuple[Recording, tuple[Any, ...]]
 
 
 @quick_to_set
@@ -101,6 +100,12 @@ class Seam(Struct, kw_only=True):
                 self.blame(fault)
 
 
+class Entry(Struct, gc=False):
+    recording: Recording
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
 class Sequel(Struct, kw_only=True):
     """A lighter seam, for calls that are no event themselves: it only tells `after` of each that returns."""
 
@@ -108,14 +113,12 @@ class Sequel(Struct, kw_only=True):
     after: After
     on: bool = True
 
-    def enter(self, recording: Recording, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Entry:
-        return recording, args
+    enter = Entry
 
     def returned(self, entry: Entry, result: object) -> None:
-        recording, args = entry
-        if self.on and recording.is_active:
+        if self.on and entry.recording.is_active:
             try:
-                self.after(recording, result, args)
+                self.after(entry.recording, result, entry.args)
             except Exception as error:
                 self.blame(error)
 

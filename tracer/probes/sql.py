@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
+from operator import is_not
 from typing import Any
 from weakref import ref
 
@@ -12,7 +14,7 @@ from tracer.values import sql_parameters
 
 DRIVER, ANY_LAYER = frozenset({"sql"}), frozenset({"sql", "orm"})
 """What a seam covers. A driver's seams are of kind "sql", and those of a layer above it of kind "orm"."""
-FETCHES: dict[str, Callable[[Any], int]] = {"fetchone": lambda row: row is not None, "fetchmany": len, "fetchall": len}
+FETCHES: dict[str, Callable[[Any], int]] = {"fetchone": partial(is_not, None), "fetchmany": len, "fetchall": len}
 """A cursor's methods that fetch, each with how to count the rows in its result."""
 
 _unfetched: dict[ref[Any], Event] = {}

@@ -50,7 +50,7 @@ def test_reading_a_closure_s_arguments_does_not_undo_another_thread_s_work(monke
             add_one()  # as another thread may at this moment
         return call
 
-    monkeypatch.setattr("tracer.capture.trail.Call", interrupted)
+    monkeypatch.setattr("tracer.capture.callbacks.Call", interrupted)
     run_traced(lambda: read(0))
     assert count == 1
 

@@ -1,0 +1,100 @@
+"""What a call, a line and a return add to the trail of the step that they belong to.
+
+`sys.monitoring` calls these directly, and they return what it is to do about that location. Any other caller passes the
+app's frame. They run more often than all else, so each does its usual work in one piece, and makes a frame object only
+if it needs one.
+"""
+
+import sys
+from types import CodeType, FrameType
+
+from tracer.capture.faults import broke
+from tracer.capture.silence import DISABLE, RETURN, START, rearm, silenced, slowly
+from tracer.capture.trail import CALLS_KEPT, current
+from tracer.records import Call, Ran
+from tracer.values import summarise_result
+
+_get, _frame = current.get, sys._getframe
+
+
+def started(code: CodeType, _offset: int, frame: FrameType | None = None) -> object:
+    trail, verdict = _get(), None
+    if trail is None or trail.tick >= trail.limit:
+        trail, verdict = slowly(code, START)
+        if trail is None:
+            return verdict
+    trail.tick = tick = trail.tick + 1
+    try:
+        if (ran := trail.ran.get(key := id(code))) is not None:
+            function = trail.functions[key]
+            ran.count += 1
+            ran.last_tick = tick
+            if function.opening:
+                ran.lines[function.opening] = tick
+            if ran.count > CALLS_KEPT or not ran.calls:
+                return verdict
+        else:
+            if not (trail.lists_functions or trail.seeking):
+                return verdict
+            if (function := trail.functions.get(key) or trail.code.function(code)) is None:
+                return verdict
+            if (trail.seeking or function.is_async) and not trail.meet(function, frame or _frame(1)):
+                return verdict
+            lines = {function.opening: tick} if function.opening else {}
+            ran = Ran(function.file, function.qualname, function.line, tick, tick, 1, lines, [])
+            ran = trail.ran.setdefault(key, ran)
+            if key in silenced:
+                rearm()
+            if function.parameters is None or len(trail.ran) > trail.functions_with_values:
+                return verdict
+        frame = frame or _frame(1)
+        trail.open_calls[id(frame)] = call = Call(tick, function.parameters.summarise(frame.f_locals, trail.secrets))
+        ran.calls.append(call)
+    except Exception as fault:
+        broke(trail, fault)
+    return verdict
+
+
+def line(code: CodeType, number: int, frame: FrameType | None = None) -> object:
+    trail, verdict = _get(), None
+    if trail is None or trail.tick >= trail.limit:
+        trail, verdict = slowly(code, number)
+        if trail is None:
+            return verdict
+    try:
+        ran = trail.ran[id(code)]
+    except KeyError:  # a generator may get here without having been entered in this step
+        try:
+            if trail.lists_functions:
+                started(code, 0, frame or _frame(1))
+        except Exception as fault:
+            broke(trail, fault)
+        if (ran := trail.ran.get(id(code))) is None:
+            return verdict
+        ran.lines.clear()  # its opening line ran before the step began
+    # Each call implies its opening line, which is about half of all the lines that run.
+    if (
+        ran.last_tick == trail.tick
+        and ran.lines.get(number) == trail.tick
+        and trail.functions[id(code)].opening_offset == _frame(1).f_lasti
+    ):
+        return DISABLE
+    ran.lines[number] = trail.tick = trail.tick + 1
+    return verdict
+
+
+def returned(code: CodeType, _offset: int, result: object, frame: FrameType | None = None) -> object:
+    trail, verdict = _get(), None
+    if trail is None or trail.tick >= trail.limit:
+        trail, verdict = slowly(code, RETURN)
+        if trail is None:
+            return verdict
+    trail.tick += 1
+    if (call := trail.open_calls.pop(id(frame or _frame(1)), None)) is not None:
+        call.ended = trail.tick
+        if result is not None:
+            try:
+                call.result = summarise_result(result, trail.secrets, code.co_name)
+            except Exception as fault:
+                broke(trail, fault)
+    return verdict
