@@ -23,6 +23,7 @@ from tracer.settings import Settings
 from tracer.stores import Store
 
 logger = logging.getLogger("whatran")
+_get, _set, _reset = current.get, current.set, current.reset
 
 _admissions: weakref.WeakKeyDictionary[Recorder, Admission] = weakref.WeakKeyDictionary()
 """Litestar builds a middleware for each route, and what is logged once must be so for them all."""
@@ -89,7 +90,7 @@ class SessionTracer:
         kind = scope["type"]
         if self._admission is None or (kind != "http" and kind != "websocket"):
             return await self._pass_on(scope, receive, send)
-        outer = current.get()
+        outer = _get()
         request = None
         try:
             if outer is not None and isinstance(outer, Request) and nesting.is_recording(outer, scope):
@@ -109,12 +110,12 @@ class SessionTracer:
             if outer is None:
                 return await self.app(scope, receive, send)
             # A server may carry a context over from the previous request on the connection.
-            current.set(None)
+            _set(None)
             try:
                 return await self.app(scope, receive, send)
             finally:
-                current.set(outer)
-        token = current.set(request)
+                _set(outer)
+        token = _set(request)
         request.open()
         try:
             request.coroutine = running = self.app(scope, request.receive, request.send)
@@ -124,8 +125,8 @@ class SessionTracer:
             raise
         finally:
             request.close()
-            if current.get() is request:  # not so when the collector closes an abandoned coroutine
-                current.reset(token)
+            if _get() is request:  # not so when the collector closes an abandoned coroutine
+                _reset(token)
 
     async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self._mistake is not None:

@@ -1,8 +1,8 @@
 """Code capture: which of the app's functions and lines ran in each step.
 
-A backend is a module with five functions. `watch` names the app's code; `begin` and `end` bracket a step on the
+A backend is a module with six functions. `watch` names the app's code; `begin` and `end` bracket a step on the
 thread that starts it; `attach` and `detach` bracket its work on any thread, which matters only if the
-backend `IS_PER_THREAD` or the step is asleep.
+backend `IS_PER_THREAD` or the step is asleep; and `unwatched` marks work that needn't be seen.
 """
 
 import sys

@@ -9,6 +9,7 @@ import sys
 import weakref
 from collections.abc import Callable
 from types import CodeType
+from typing import TypeVar
 
 from tracer.capture import callbacks, silence
 from tracer.capture.code import ASYNC, AppCode, Function
@@ -17,6 +18,8 @@ from tracer.capture.owner import open_trail
 from tracer.capture.trail import Trail, current
 
 assert sys.version_info >= (3, 12)
+
+T = TypeVar("T")
 
 open_trails, silenced = silence.open_trails, silence.silenced
 EVENTS = sys.monitoring.events
@@ -71,6 +74,11 @@ def attach(trail: Trail) -> None:
 
 def detach(trail: Trail) -> None:
     """This thread needs watching no longer. Events are not per thread here, so there is nothing to undo."""
+
+
+def unwatched(function: Callable[..., T]) -> Callable[..., T]:
+    """For a function that runs none of the app's code. Here that costs nothing anyway."""
+    return function
 
 
 def _stop(finder: int) -> None:

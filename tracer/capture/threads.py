@@ -3,11 +3,11 @@
 import dis
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial, wraps
 from threading import get_ident
-from types import CodeType, MethodType, ModuleType
+from types import CodeType, MethodType, ModuleType, coroutine
 from typing import Any
 
 from wrapt import wrap_function_wrapper
@@ -71,8 +71,33 @@ def _follow_pool(module: ModuleType) -> None:
 
 def _run_sync_for_step(run_sync: Any, _instance: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if args and (trail := current.get()) is not None and not trail.closed:
-        return run_sync(run_for, trail, *args, **kwargs)
+        return _hand_over(run_sync, (run_for, trail, *args), kwargs)
     return run_sync(*args, **kwargs)
+
+
+async def _hand_over(run_sync: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    try:
+        return await _unwatched(run_sync(*args, **kwargs))
+    except BaseException as error:
+        hide_wrapper(error)
+        hide_wrapper(error)  # and `_unwatched`
+        raise
+
+
+@coroutine
+def _unwatched(waiting: Any) -> Generator[Any, Any, Any]:
+    """Await a pool's own coroutine, which only hands a job over and waits for it."""
+    advance = send = backend.unwatched(waiting.send)
+    answer = None
+    try:
+        while True:
+            request = advance(answer)
+            try:
+                advance, answer = send, (yield request)
+            except BaseException as error:
+                advance, answer = waiting.throw, error
+    except StopIteration as end:
+        return end.value
 
 
 def _run_once(trail: Trail, own_run: Callable[[], object] | None, thread: threading.Thread) -> None:

@@ -13,13 +13,16 @@ import threading
 import weakref
 from collections.abc import Callable
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, TypeVar
 
 from tracer.capture.callbacks import line, returned, started
 from tracer.capture.code import ASYNC, FILES_REMEMBERED, AppCode
 from tracer.capture.faults import broke
 from tracer.capture.owner import open_trail
 from tracer.capture.trail import Trail, current
+from tracer.tracebacks import hide_wrapper
+
+T = TypeVar("T")
 
 IS_PER_THREAD = True
 NO_LINES = "Lines and caught exceptions were not captured, because coverage or a debugger holds sys.settrace."
@@ -87,6 +90,24 @@ def detach(trail: Trail) -> None:
 
 
 begin, end = attach, detach
+
+
+def unwatched(function: Callable[..., T]) -> Callable[..., T]:
+    """For a function that runs none of the app's code. Tracing would make it take twice as long."""
+
+    def call(*args: Any) -> T:
+        if is_tracing := sys.gettrace() is _called:
+            sys.settrace(None)
+        try:
+            return function(*args)
+        except BaseException as error:
+            hide_wrapper(error)
+            raise
+        finally:
+            if is_tracing and _thread.trails:
+                sys.settrace(_called)
+
+    return call
 
 
 def _called(frame: FrameType, _event: str, _arg: object) -> Callable[..., Any] | None:

@@ -14,7 +14,7 @@ READERS = ("tracer.stores.", "indexer.", "renderers.")
 def is_our_call(recording: Recording) -> bool:
     """For a seam's `begin`: whether one of our modules lies between the library and the app's nearest line."""
     in_app = recording.code.functions
-    frame: FrameType | None = sys._getframe(4)  # past `begin`, `Seam.enter` and the wrapper
+    frame: FrameType | None = sys._getframe(4)  # nearer frames are the seam's
     while frame is not None and in_app.get(id(frame.f_code)) is None:
         if frame.f_globals.get("__name__", "").startswith(READERS):
             return True

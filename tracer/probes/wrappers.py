@@ -7,6 +7,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias
 
+from tracer.capture import backend
 from tracer.recording import Recording, current
 from tracer.tracebacks import hide_wrapper
 
@@ -24,7 +25,8 @@ class Observer(Protocol):
 
 
 def observed(original: Function, observer: Observer, *, awaits: bool) -> Function:
-    enter, returned, raised, get = observer.enter, observer.returned, observer.raised, current.get
+    enter, returned = backend.unwatched(observer.enter), backend.unwatched(observer.returned)
+    raised, get = observer.raised, current.get
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         recording = get()

@@ -1,7 +1,9 @@
 """The parameters of a query, masked by the names of their columns."""
 
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from tracer.records import MORE, Value
 from tracer.redaction import Secrets
@@ -14,7 +16,7 @@ PARAMETERS = 40
 CACHED_LENGTH = 10_000
 
 
-class Plan(NamedTuple):
+class Plan(Struct):
     masks: dict[int | str, str]
     """The placeholder for each secret parameter, by position and by name."""
     size: int
