@@ -4,11 +4,14 @@ import asyncio
 import subprocess
 import sys
 import threading
+import traceback
 
+import anyio.to_thread
 import pytest
 
 import whatran
 from tests.driving import exchange, http_scope, names, stored
+from tracer.capture.code import OUR_FOLDERS
 from tracer.records import Call
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -98,3 +101,33 @@ def test_a_thread_runs_and_is_followed_beside_sentry(project, order):
     (project / "script.py").write_text(BESIDE_SENTRY)
     assert subprocess.check_output([sys.executable, "script.py", *order], text=True) == "ran\n"
     assert "in_thread" in names(stored().steps[0])
+
+
+def refuse():
+    raise KeyError("no")
+
+
+def afterwards():
+    pass
+
+
+@pytest.mark.parametrize("library", ["asyncio", "trio"])
+def test_a_pool_s_job_can_fail_be_cancelled_or_be_a_task_and_capture_goes_on(library):
+    released, files = threading.Event(), []
+
+    async def app(scope, receive, send):
+        with pytest.raises(KeyError) as caught:
+            await anyio.to_thread.run_sync(refuse)
+        files.extend(frame.filename for frame in traceback.extract_tb(caught.tb))
+        with anyio.move_on_after(0.01) as limit:
+            await anyio.to_thread.run_sync(released.wait, abandon_on_cancel=True)
+        assert limit.cancelled_caught
+        async with anyio.create_task_group() as group:
+            group.start_soon(anyio.to_thread.run_sync, released.set)
+        assert await anyio.to_thread.run_sync(abs, -2) == 2
+        afterwards()
+
+    anyio.run(exchange, whatran.SessionTracer(app, code=__file__), http_scope(), backend=library)
+    assert files and not [file for file in files if file.startswith(OUR_FOLDERS)]
+    step = stored().steps[-1]
+    assert {"refuse", "afterwards"} <= set(names(step)) and not (step.partial or step.failure)
