@@ -70,7 +70,7 @@ def main():
         return
     for app_name in CONNECTIONS:
         # Kolo records one request at a time, and would pass over the others.
-        runs = {recorder: [] for recorder in ("bare", *available(app_name)) if recorder != "Kolo"}
+        runs = {recorder: [] for recorder in ("bare", *available(app_name)) if recorder not in ("Kolo", "Idle hooks")}
         for _ in range(options.rounds):
             for recorder, results in runs.items():
                 results.append(under_load(app_name, recorder, options.seconds))

@@ -7,11 +7,47 @@ finishes whatever work is still queued, and `checks` that there was some.
 import importlib.util
 import logging
 import os
+import sys
+import threading
 from functools import partial
 
 
 def bare(app, code, scratch):
     return app, lambda checks=True: None
+
+
+def with_idle_hooks(app, code, scratch):
+    """No recorder, but what the interpreter charges any: hooks that tell the app's code from the rest, and no more."""
+    foreign = set()
+
+    def idle(*event):
+        pass
+
+    def called(frame, event, argument):
+        if frame.f_code.co_filename in foreign:
+            frame.f_trace_lines = False
+        elif frame.f_code.co_filename.startswith(code):
+            return idle
+        else:
+            foreign.add(frame.f_code.co_filename)
+
+    def discover(function, offset):
+        if function.co_filename.startswith(code):
+            sys.monitoring.set_local_events(3, function, sum(events))
+        return sys.monitoring.DISABLE
+
+    if sys.version_info < (3, 12):
+        sys.settrace(called)
+        threading.settrace(called)
+    else:
+        events = [getattr(sys.monitoring.events, name) for name in ("PY_START", "LINE", "PY_RETURN")]
+        for tool in (3, 4):
+            sys.monitoring.use_tool_id(tool, "benchmark")
+        for event in events:
+            sys.monitoring.register_callback(3, event, idle)
+        sys.monitoring.register_callback(4, events[0], discover)
+        sys.monitoring.set_events(4, events[0])
+    return bare(app, code, scratch)
 
 
 def with_whatran(app, code, scratch, detail):
@@ -85,6 +121,7 @@ def with_kolo(app, code, scratch):
 
 RECORDERS = {
     "bare": bare,
+    "Idle hooks": with_idle_hooks,
     **{f'whatran, detail="{detail}"': partial(with_whatran, detail=detail) for detail in ("requests", "calls", "full")},
     "OpenTelemetry, Starlette's middleware": with_starlette_opentelemetry,
     "OpenTelemetry, FastAPI and SQLAlchemy": with_instrumented_opentelemetry,
