@@ -3,9 +3,13 @@
 import asyncio
 import logging
 import resource
+import smtplib
 import sqlite3
 import sys
 from contextlib import closing, suppress
+
+import httpx
+import redis
 
 import whatran
 
@@ -74,6 +78,20 @@ def causes():
     for number in range(20_000):
         error, error.__cause__ = LookupError(number), error
     raise ExceptionGroup("many", [error] * 20_000)
+
+
+def calls_out():
+    """The servers' addresses are on the command line."""
+    redis_url, http_port, mail_port = sys.argv[2:]
+    with redis.Redis.from_url(redis_url) as client:
+        client.rpush("numbers", *range(200_000))
+        pipeline = client.pipeline()
+        for number in range(20_000):
+            pipeline.incr(f"counter{number}")
+        pipeline.execute()
+    httpx.post(f"http://127.0.0.1:{http_port}/", json=["word"] * 3 * MEGABYTE, timeout=60)
+    with smtplib.SMTP("127.0.0.1", int(mail_port), "localhost") as server:
+        server.sendmail("a@shop.test", "b@shop.test", "X-Padding: word\r\n" * 5000 + "Subject: late\r\n\r\n")
 
 
 def transfer():

@@ -3,9 +3,8 @@ from email.message import EmailMessage
 
 import jinja2
 import pytest
-from aiosmtpd.controller import Controller
 
-from tests.servers import free_port
+from tests.mailing import mailbox  # noqa: F401
 from tests.tracer.probes.inside import events_of, recorded, run_script
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -41,22 +40,7 @@ def test_a_template_that_fails_keeps_the_failure():
     assert (event.text, event.failure.type) == ("<string>", "ZeroDivisionError")
 
 
-@pytest.fixture
-def mailbox():
-    class Mailbox(list):
-        port = free_port()
-
-        async def handle_DATA(self, server, session, envelope):
-            self.append(envelope)
-            return "250 OK"
-
-    controller = Controller(box := Mailbox(), hostname="127.0.0.1", port=box.port, ready_timeout=60)
-    controller.start()
-    yield box
-    controller.stop()
-
-
-def test_smtplib_records_the_subject_and_addresses_but_not_the_body(mailbox):
+def test_smtplib_records_the_subject_and_addresses_but_not_the_body(mailbox):  # noqa: F811
     def work():
         message = EmailMessage()
         message["Subject"], message["From"], message["To"] = "Grüße", "shop@example.com", "ada@example.com"
@@ -72,7 +56,7 @@ def test_smtplib_records_the_subject_and_addresses_but_not_the_body(mailbox):
     assert len(mailbox) == 2
 
 
-def test_django_mail_over_smtp_is_one_event(mailbox):
+def test_django_mail_over_smtp_is_one_event(mailbox):  # noqa: F811
     script = """
         import sys
         from django.conf import settings
