@@ -26,10 +26,11 @@ def with_idle_hooks(app, code, scratch):
     def called(frame, event, argument):
         if frame.f_code.co_filename in foreign:
             frame.f_trace_lines = False
-        elif frame.f_code.co_filename.startswith(code):
+            return None
+        if frame.f_code.co_filename.startswith(code):
             return idle
-        else:
-            foreign.add(frame.f_code.co_filename)
+        foreign.add(frame.f_code.co_filename)
+        return None
 
     def discover(function, offset):
         if function.co_filename.startswith(code):

@@ -173,9 +173,7 @@ class Recording(Trail):
         step.duration_ms = _rounded(step.duration_ms)
         functions: list[Function] = []
         if self.lists_functions:
-            ran = self.ran.copy()
-            functions += map(self.functions.__getitem__, ran)
-            step.ran = list(ran.values())
+            functions, step.ran = self.functions_run()
             if not (closed and self.keeps_values):
                 keep = self.keeps_values  # another tracer in the process may have turned lines on
                 step.ran = [replace(r, lines=r.lines.copy() if keep else {}, calls=r.calls.copy()) for r in step.ran]

@@ -26,13 +26,11 @@ def started(code: CodeType, _offset: int, frame: FrameType | None = None) -> obj
     trail.tick = tick = trail.tick + 1
     try:
         if (ran := trail.ran.get(key := id(code))) is not None:
-            function = trail.functions[key]
             ran.count += 1
             ran.last_tick = tick
-            if function.opening:
-                ran.lines[function.opening] = tick
             if ran.count > CALLS_KEPT or not ran.calls:
                 return verdict
+            function = trail.functions[key]
         else:
             if not (trail.lists_functions or trail.seeking):
                 return verdict
@@ -75,7 +73,7 @@ def line(code: CodeType, number: int, frame: FrameType | None = None) -> object:
     # Each call implies its opening line, which is about half of all the lines that run.
     if (
         ran.last_tick == trail.tick
-        and ran.lines.get(number) == trail.tick
+        and ran.lines.get(number) == ran.first_tick
         and trail.functions[id(code)].opening_offset == _frame(1).f_lasti
     ):
         return DISABLE
