@@ -21,8 +21,10 @@ from tracer.settings import Settings
 from tracer.stores import Store
 
 INTERVAL = 0.25
-TURN = 0.002
+SHORTEST_TURN, LONGEST_TURN = 0.002, 0.005
 """Under load the thread works about this long at a time. The app waits meanwhile, since they share one interpreter."""
+STEPS_WORTH_A_TURN = 50
+"""A turn leaves the processor's caches cold for both, which costs as much as several heavy steps do."""
 MAX_QUEUE = 50_000
 """In units of about 4 kB, of which a step with no values weighs one."""
 STEPS_AT_ONCE = 100
@@ -142,7 +144,8 @@ class Writer:
         for start in range(0, waiting, STEPS_AT_ONCE):
             self._delivery.add(self._make_steps(min(STEPS_AT_ONCE, waiting - start)))
         if waiting and (spent := time.perf_counter() - began):
-            self._steps_per_turn = min(max(1, round(waiting * TURN / spent)), 2 * self._steps_per_turn)
+            turn = min(max(SHORTEST_TURN, STEPS_WORTH_A_TURN * spent / waiting), LONGEST_TURN)
+            self._steps_per_turn = min(max(1, round(waiting * turn / spent)), 2 * self._steps_per_turn)
         if self._overflow:
             for session, count in Counter(self._overflow.popleft() for _ in range(len(self._overflow))).items():
                 self._drop(session, count, "they come faster than they can be written")
