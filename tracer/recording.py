@@ -18,7 +18,7 @@ from tracer.capture.code import Function
 from tracer.capture.trail import FUNCTIONS_WITH_VALUES, Trail
 from tracer.events import FIRST_KEPT, Events
 from tracer.failures import describe
-from tracer.records import Event, Failure, Grouping, Step, Value
+from tracer.records import Event, Failure, Grouping, Ran, Step, Value, packed
 from tracer.redaction import Proof
 from tracer.redaction.masks import BRIEF, KEPT
 from tracer.values import summarise
@@ -52,7 +52,7 @@ if hasattr(os, "register_at_fork"):
 
 
 class Recording(Trail):
-    __slots__ = ("_capped", "_events", "coroutine", "ended", "is_active", "recorder", "session", "step")
+    __slots__ = ("_capped", "_events", "_packed", "coroutine", "ended", "is_active", "recorder", "session", "step")
 
     _reported: tuple[BaseException, ...] = ()
     _swallowed: tuple[Event, ...] = ()
@@ -72,6 +72,7 @@ class Recording(Trail):
         self.ended = False
         """The answer is complete. What runs after this is background work."""
         self._events: list[Event] = [] if self.keeps_values else NO_EVENTS
+        self._packed: tuple[list[Function], list[Ran]] | None = None
         self._capped: Events | None = None
         """Takes over the events once there are enough for a cap to apply."""
 
@@ -141,14 +142,20 @@ class Recording(Trail):
             self._reported = ()
         self.closed, self.is_active, self.limit = True, False, 0
         self.coroutine = self.task = None
-        self.recorder.writer.finish(self, self._weight() if self.keeps_values else 1)
+        self.recorder.writer.finish(self, self._pack() if self.keeps_values else 1)
 
-    def _weight(self) -> int:
-        """Roughly how much memory it holds, in the writer's units."""
+    def _pack(self) -> int:
+        """Encode what ran, and return roughly how much memory the step then holds, in the writer's units.
+
+        It is many small objects, which in the queue would leave the processor's caches and set off the collector.
+        """
+        functions, ran = self.functions_run()
+        self._packed = functions, packed(ran)
+        self.ran = {}
         bodies = min(self.step.request_bytes + self.step.response_bytes, BODIES_HELD)
         count = len(self.secrets.seen)
         texts = min(count * BRIEF // 2 + self.secrets.weight, count * KEPT)
-        return 1 + 2 * len(self._events) + len(self.ran) // 4 + (texts + bodies) // 4096
+        return 1 + 2 * len(self._events) + len(ran) // 4 + (2 * texts + bodies) // 4096
 
     def _describe_swallowed(self) -> tuple[Event, ...]:
         if not self.keeps_values:
@@ -173,14 +180,13 @@ class Recording(Trail):
         step.duration_ms = _rounded(step.duration_ms)
         functions: list[Function] = []
         if self.lists_functions:
-            functions, step.ran = self.functions_run()
-            if not (closed and self.keeps_values):
-                keep = self.keeps_values  # another tracer in the process may have turned lines on
-                step.ran = [replace(r, lines=r.lines.copy() if keep else {}, calls=r.calls.copy()) for r in step.ran]
+            functions, step.ran = self._packed or self._copy_of_ran()
+            if self.keeps_values and len(functions) > FUNCTIONS_WITH_VALUES:
+                step.cuts = step.cuts | {"functions' values": len(functions) - FUNCTIONS_WITH_VALUES}
             if self.partial:
                 step.partial = list(self.partial)
         if (handler := self.handler) is not None:
-            functions.append(handler)
+            functions = [*functions, handler]
             step.handler = handler.place
         if self.keeps_values:
             step.events, cuts = self._capped.kept() if self._capped else (self._events.copy(), {})
@@ -192,14 +198,17 @@ class Recording(Trail):
                 event.at_ms = _rounded(event.at_ms)
                 if event.duration_ms:
                     event.duration_ms = _rounded(event.duration_ms)
-            if len(step.ran) > FUNCTIONS_WITH_VALUES:
-                cuts["functions' values"] = len(step.ran) - FUNCTIONS_WITH_VALUES
             if cuts:
                 step.cuts = step.cuts | cuts
         if self.has_located:
-            functions += self.located.copy()
+            functions = [*functions, *self.located.copy()]
         step.files, step.stale = self.recorder.sources.files(functions)
         return self._redacted(step)
+
+    def _copy_of_ran(self) -> tuple[list[Function], list[Ran]]:
+        functions, ran = self.functions_run()
+        keep = self.keeps_values  # another tracer in the process may have turned lines on
+        return functions, [replace(r, lines=r.lines.copy() if keep else {}, calls=r.calls.copy()) for r in ran]
 
     def _redacted(self, step: Step) -> Step | Proof:
         return Proof(step, self.own_secrets(), summarised=True)

@@ -5,7 +5,7 @@ A *tick* is a number that rises within one step. It puts lines, calls and events
 
 from typing import Any, Literal, TypeAlias, TypeVar
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field, json
 
 Detail: TypeAlias = Literal["requests", "calls", "full"]
 
@@ -108,6 +108,21 @@ class Ran(Struct, array_like=True, gc=False):
     """The first calls, and the one that raised."""
     hot: bool = False
     """It ran so often that counting stopped. Its lines are complete, but their order is approximate."""
+
+
+_pack, _unpack = json.Encoder().encode, json.Decoder(list[Ran]).decode
+
+
+def packed(ran: list[Ran]) -> list[Ran]:
+    """A stand-in that is stored as the list would be, and that only `unpacked` can read."""
+    try:
+        return Raw(_pack(ran))  # type: ignore[return-value]
+    except (ValueError, TypeError, RecursionError):  # such as for a lone surrogate, which the writer will replace
+        return ran
+
+
+def unpacked(ran: list[Ran] | Raw) -> list[Ran]:
+    return _unpack(ran) if isinstance(ran, Raw) else ran
 
 
 @quick_to_set

@@ -21,10 +21,11 @@ from tracer.settings import Settings
 from tracer.stores import Store
 
 INTERVAL = 0.25
+"""How often steps are sent to the store. Under load it is twice as long."""
 SHORTEST_TURN, LONGEST_TURN = 0.002, 0.005
 """Under load the thread works about this long at a time. The app waits meanwhile, since they share one interpreter."""
-STEPS_WORTH_A_TURN = 50
-"""A turn leaves the processor's caches cold for both, which costs as much as several heavy steps do."""
+STEPS_WORTH_A_TURN = 75
+"""A turn leaves the processor's caches cold for both, which costs as much as ten heavy steps do."""
 MAX_QUEUE = 50_000
 """In units of about 4 kB, of which a step with no values weighs one."""
 STEPS_AT_ONCE = 100
@@ -119,15 +120,18 @@ class Writer:
 
     def _run(self, sender: threading.Thread) -> None:
         busy = sent = clock.monotonic()
+        interval = INTERVAL
         while clock.monotonic() - busy < IDLE_AFTER:
             flushed, exiting = None, False
-            wait = 0 if len(self._queue) >= self._steps_per_turn else sent + INTERVAL - clock.monotonic()
+            wait = 0 if len(self._queue) >= self._steps_per_turn else sent + interval - clock.monotonic()
             with suppress(Empty):
                 flushed, exiting = self._flushes.get(timeout=max(0, wait))
+            if len(self._queue) >= self._steps_per_turn:
+                interval = 2 * INTERVAL
             self._take_finished()
-            if flushed or clock.monotonic() >= sent + INTERVAL:
+            if flushed or clock.monotonic() >= sent + interval:
                 self._take_unfinished(everything=exiting)
-                sent = clock.monotonic()
+                sent, interval = clock.monotonic(), INTERVAL
                 if self._delivery.send(thoroughly=bool(flushed)) or self._open:
                     busy = sent
             if flushed:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from tracer.records import Call, Event, Failure, Frame, Invalid, Payload, Ran, Step, Value
+from tracer.records import Call, Event, Failure, Frame, Invalid, Payload, Ran, Step, Value, unpacked
 
 Change = Callable[[Value], Value]
 
@@ -26,7 +26,7 @@ def rewritten(step: Step, change: Change, change_headers: Change, *, calls: bool
     if response := step.response:
         step.response = Payload(change_headers(response.headers), change(response.body))
     if calls:
-        step.ran = [_ran(ran, change) for ran in step.ran]
+        step.ran = [_ran(ran, change) for ran in unpacked(step.ran)]
     step.events = [_event(event, change, calls) for event in step.events]
     return step
 

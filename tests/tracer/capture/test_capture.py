@@ -186,6 +186,19 @@ def test_past_the_limit_of_functions_only_their_values_are_left_out(monkeypatch)
     assert step.cuts == {"functions' values": 1}
 
 
+@pytest.mark.parametrize(("text", "shown"), [("plain", "plain"), ("lone \ud800", "lone ?")])
+def test_a_call_keeps_any_text_but_a_secret_that_is_learnt_later(text, shown):
+    def take(first, second):
+        pass
+
+    def handler():
+        take(text, "Zq9vXk7wm2")
+        whatran.note(password="Zq9vXk7wm2")
+
+    [step] = visit(tracing(handler), "GET /")
+    assert ran_of(step, take).calls[0].arguments == {"first": shown, "second": "[masked: password]"}
+
+
 def test_a_hot_loop_leaves_a_small_step_and_takes_nothing_from_the_next():
     async def handler():
         for number in range(1_000_000 if sys.version_info >= (3, 12) else 50_000):
