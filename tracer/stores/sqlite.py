@@ -89,7 +89,8 @@ class SqliteStore(SqlStore):
             target, timeout=TIMEOUT, isolation_level=None, check_same_thread=False, uri=True
         )
         db.text_factory = functools.partial(str, encoding="utf-8", errors="replace")
-        db.executescript("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8000000")
+        # The limit is above the 16 MB at which the log starts over, since growing it again costs more than reusing it.
+        db.executescript("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 20000000")
         # Overwriting what retention deletes would double the writes. In a file of our own, `tidy` erases it instead.
         db.execute(f"PRAGMA secure_delete = {len(db.execute(OTHERS_TABLES).fetchall())}")
         if create and not db.execute("SELECT 1 FROM sqlite_master").fetchall():
