@@ -15,7 +15,7 @@ from tracer.asgi.routes import whole_route
 from tracer.asgi.routing import Routing
 from tracer.capture import backend
 from tracer.capture.stacks import outward
-from tracer.exchange import Exchange
+from tracer.exchange import Side, side_of, websocket_event
 from tracer.recorder import Recorder
 from tracer.records import Grouping, Step
 from tracer.redaction import Proof
@@ -28,7 +28,7 @@ logger = logging.getLogger("whatran")
 
 
 class Request(Routing):
-    __slots__ = ("_already_handling", "_exchange", "_query", "_receive", "_send", "_start")
+    __slots__ = ("_already_handling", "_query", "_receive", "_request", "_response", "_send", "_start")
 
     _refusal: type[OSError] | None = None
     """What the server's `send` raised."""
@@ -42,7 +42,8 @@ class Request(Routing):
         self._query = scope.get("query_string")
         self._start: Message = NOTHING
         self._already_handling = sys.exception()
-        self._exchange = Exchange(self, scope) if self.keeps_values else None
+        self._request = side_of(scope) if self.keeps_values else None
+        self._response: Side | None = None
 
     async def receive(self) -> Message:
         message = await self._receive()
@@ -51,8 +52,10 @@ class Request(Routing):
                 kind, step = message["type"], self.step
                 if kind == "http.request":
                     step.request_bytes += len(message.get("body") or b"")
+                    if self._request is not None:
+                        self._request.take(message)
                 elif kind == "websocket.receive":
-                    step.request_bytes += _size(message)
+                    step.request_bytes += self._passed("received", message)
                 elif kind == "websocket.disconnect":
                     step.close_code = step.close_code or message.get("code", 1005)
                 # It also comes after every complete response, and a client need not wait for an empty last message.
@@ -60,8 +63,6 @@ class Request(Routing):
                     self.ended or 0 < _content_length(self._start) <= step.response_bytes
                 ):
                     step.state = "disconnected"
-                if self._exchange is not None:
-                    self._exchange.received(message)
             except Exception:  # a malformed message is for the app to refuse
                 logger.debug("whatran could not read a message", exc_info=True)
         return message
@@ -70,17 +71,21 @@ class Request(Routing):
         if not self.closed:
             try:
                 kind = message["type"]
-                if kind == "http.response.body":
+                if kind == "http.response.body" or kind == "websocket.http.response.body":
                     self.step.response_bytes += len(message.get("body", b""))
-                    if not (message.get("more_body") or self._start.get("trailers")):
+                    has_more = message.get("more_body")
+                    if not (has_more or self._start.get("trailers")) and kind == "http.response.body":
                         self.end()
+                    if (response := self._response) is not None:
+                        if has_more or response.stream:
+                            for event in response.events_in(message):
+                                self.add(event)
+                        response.take(message)
                 elif kind == "http.response.start":
                     self._start = message
-                    self._answered(message["status"])
+                    self._answered(message["status"], message)
                 else:
                     self._sent_other(kind, message)
-                if self._exchange is not None:
-                    self._exchange.sent(message)
             except Exception:  # a malformed message is for the server to refuse
                 logger.debug("whatran could not read a message", exc_info=True)
         try:
@@ -131,8 +136,6 @@ class Request(Routing):
         self.scope = self._start = NOTHING
         self._already_handling = self._endpoint = None
         Routing.close(self)
-        if self._exchange is not None:
-            self._exchange.close()
 
     def withdraw(self) -> None:
         """Stop recording, and store nothing."""
@@ -154,8 +157,10 @@ class Request(Routing):
         except Exception:  # the app uses a framework's keys for something else
             logger.debug("whatran could not read a scope", exc_info=True)
 
-    def _answered(self, status: int) -> None:
+    def _answered(self, status: int, start: Message | None) -> None:
         self.step.status = status = int(status)
+        if self.keeps_values and start is not None:
+            self._response = side_of(start)
         if not self.is_routed:
             self.read_scope(self.scope)
             if not self.is_routed:
@@ -172,23 +177,29 @@ class Request(Routing):
     def _sent_other(self, kind: str, message: Message) -> None:
         step = self.step
         if kind == "websocket.send":
-            step.response_bytes += _size(message)
+            step.response_bytes += self._passed("sent", message)
         elif kind == "websocket.accept":
-            self._answered(101)
+            self._answered(101, message)
         elif kind == "websocket.close":
             step.close_code = step.close_code or message.get("code", 1000)
             if step.status is None:
-                self._answered(403)
+                self._answered(403, None)
         elif kind == "websocket.http.response.start":
-            self._answered(message["status"])
-        elif kind == "websocket.http.response.body":
-            step.response_bytes += len(message.get("body", b""))
+            self._answered(message["status"], message)
         elif kind in ("http.response.pathsend", "http.response.zerocopysend", "http.response.trailers"):
             if kind != "http.response.trailers":  # the server reads the file, so only the header tells its size
                 step.response_bytes = _content_length(self._start) or step.response_bytes + (message.get("count") or 0)
             is_last = kind == "http.response.trailers" or not self._start.get("trailers")
             if is_last and not (message.get("more_body") or message.get("more_trailers")):
                 self.end()
+
+    def _passed(self, direction: str, message: Message) -> int:
+        """Record a WebSocket message, and give its size."""
+        if self.keeps_values:
+            self.add(websocket_event(direction, message))
+        if (text := message.get("text")) is None:
+            return len(message.get("bytes") or b"")
+        return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
     def _is_routing_miss(self) -> bool:
         """Routers raise to say 404 and 405, and the status tells all of that."""
@@ -203,7 +214,7 @@ class Request(Routing):
         if self.template is not None:
             step.route = whole_route(step.path, self.template, self.parameters)
         query = self._query.decode(errors="backslashreplace") if self._query else ""
-        if self._exchange is None and step.failure is None and step.background_failure is None:
+        if self._request is None and step.failure is None and step.background_failure is None:
             path, query_shown = self.rules.url(step.path, query, self.parameters)
             if path is not step.path:
                 step = replace(step, path=path, route=step.route and self.rules.text(step.route))
@@ -218,8 +229,9 @@ class Request(Routing):
                 step = replace(step, path=path)
                 if step.route:
                     secret_routes.note(step.route, secrets)
-        if self._exchange is not None:
-            step.request, step.response = self._exchange.payloads()
+        if self._request is not None:
+            step.request = self._request.payload()
+            step.response = self._response.payload() if self._response else None
             if secret_routes:
                 secret_routes.teach(secrets, step.request)
                 secret_routes.teach(secrets, step.response)
@@ -230,10 +242,3 @@ def _content_length(start: Message) -> int:
     headers = start.get("headers")
     length = dict(headers).get(b"content-length", b"") if isinstance(headers, list | tuple) else b""
     return int(length) if length.isdigit() else 0
-
-
-def _size(message: Message) -> int:
-    text = message.get("text")
-    if text is None:
-        return len(message.get("bytes") or b"")
-    return len(text) if text.isascii() else len(text.encode(errors="replace"))

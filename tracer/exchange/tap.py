@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import starmap
-from typing import Protocol
 
 from msgspec import Struct
 from starlette.types import Message, Scope
@@ -18,10 +17,6 @@ Headers = list[tuple[bytes, bytes]]
 JOINTS = {"cookie": "; ", "set-cookie": "\n"}
 
 
-class Recording(Protocol):
-    def add(self, event: Event) -> None: ...
-
-
 @quick_to_set
 class Side(Struct, gc=False):
     """What passes in one direction."""
@@ -31,6 +26,7 @@ class Side(Struct, gc=False):
     size: int = 0
     is_open: bool = False
     form: Multipart | None = None
+    stream: EventStream | None = None
 
     def take(self, message: Message) -> None:
         self.is_open = message.get("more_body", False)
@@ -48,14 +44,21 @@ class Side(Struct, gc=False):
         if self.form:
             self.form.feed(bytes(chunk))
 
+    def events_in(self, message: Message) -> Iterable[Event]:
+        """The server-sent events that a part of a response completes. Ask before it is taken."""
+        if not self.size and self.format() == "events":
+            self.stream = EventStream()
+        return self.stream.feed(message.get("body", b"")) if self.stream else ()
+
     def format(self) -> str:
         headers = _decoded(self.headers)
         is_plain = headers.get("content-encoding", "identity") == "identity"
         return format_of(media_type(headers.get("content-type", ""))) if is_plain else "binary"
 
     def payload(self) -> Payload:
+        """All that has passed so far, not yet redacted."""
         headers = _decoded(self.headers)
-        if not self.size:
+        if not self.size or self.stream:
             return Payload(headers)
         kind = headers.get("content-type", "")
         if "oundary" in kind and (form := self.form or self._read_form(self.head)) and (fields := form.value()):
@@ -71,57 +74,16 @@ class Side(Struct, gc=False):
         return form
 
 
-class Exchange:
-    __slots__ = ("_recording", "_request", "_response", "_stream")
-
-    def __init__(self, recording: Recording, scope: Scope) -> None:
-        self._recording = recording
-        self._request = Side(_copied(scope.get("headers")))
-        self._response: Side | None = None
-        self._stream: EventStream | None = None
-
-    def received(self, message: Message) -> None:
-        kind = message.get("type")
-        if kind == "http.request":
-            self._request.take(message)
-        elif kind == "websocket.receive":
-            self._message("received", message)
-
-    def sent(self, message: Message) -> None:
-        kind = message["type"]
-        if kind in ("http.response.body", "websocket.http.response.body"):
-            if response := self._response:
-                if not response.size and message.get("more_body") and response.format() == "events":
-                    self._stream = EventStream()
-                response.take(message)
-                if self._stream:
-                    for event in self._stream.feed(message.get("body", b"")):
-                        self._recording.add(event)
-        elif kind in ("http.response.start", "websocket.accept", "websocket.http.response.start"):
-            self._response = Side(_copied(message.get("headers")))
-        elif kind == "websocket.send":
-            self._message("sent", message)
-
-    def close(self) -> None:
-        """No more will pass. The recording holds us, and a cycle would leave all its values to the collector."""
-        del self._recording
-
-    def payloads(self) -> tuple[Payload, Payload | None]:
-        """The request and the response so far, not yet redacted."""
-        response = self._response.payload() if self._response else None
-        if response and self._stream:
-            response.body = None
-        return self._request.payload(), response
-
-    def _message(self, direction: str, message: Message) -> None:
-        text = message.get("text")
-        value = message_value(bytes(message.get("bytes") or b"") if text is None else text)
-        self._recording.add(Event("message", direction, "websocket", result=value))
+def side_of(opening: Scope | Message) -> Side:
+    """Outer layers change a list of headers in place. Any other iterable may be readable only once, by the server."""
+    headers = opening.get("headers")
+    return Side([*headers] if type(headers) is list or isinstance(headers, list | tuple) else [])
 
 
-def _copied(headers: Iterable[tuple[bytes, bytes]] | None) -> Headers:
-    """Outer layers change the list in place. Any other iterable may be readable only once, and that is the server's."""
-    return list(headers) if type(headers) is list or isinstance(headers, list | tuple) else []
+def websocket_event(direction: str, message: Message) -> Event:
+    text = message.get("text")
+    value = message_value(bytes(message.get("bytes") or b"") if text is None else text)
+    return Event("message", direction, "websocket", result=value)
 
 
 @lru_cache(maxsize=256)
