@@ -1,12 +1,12 @@
 """What a call, a line and a return add to the trail of the step that they belong to.
 
-`sys.monitoring` calls these directly, and they return what it is to do about that location. Any other caller passes the
-app's frame. They run more often than all else, so each does its usual work in one piece, and makes a frame object only
-if it needs one.
+`sys.monitoring` calls these directly, and they return their `verdict`: what it is to do about that location. Any other
+caller says how far `up` the stack the app's frame is. They run more often than all else, and each instruction counts.
+So each does its usual work in one piece, makes a frame object only if it needs one, and starts with its verdict set.
 """
 
 import sys
-from types import CodeType, FrameType
+from types import CodeType
 
 from tracer.capture.faults import broke
 from tracer.capture.silence import DISABLE, RETURN, START, rearm, silenced, slowly
@@ -17,8 +17,8 @@ from tracer.values import summarise_result
 _get, _frame = current.get, sys._getframe
 
 
-def started(code: CodeType, _offset: int, frame: FrameType | None = None) -> object:
-    trail, verdict = _get(), None
+def started(code: CodeType, _offset: int, up: int = 1, verdict: object = None) -> object:
+    trail = _get()
     if trail is None or trail.tick >= trail.limit:
         trail, verdict = slowly(code, START)
         if trail is None:
@@ -26,9 +26,9 @@ def started(code: CodeType, _offset: int, frame: FrameType | None = None) -> obj
     trail.tick = tick = trail.tick + 1
     try:
         if (ran := trail.ran.get(key := id(code))) is not None:
-            ran.count += 1
             ran.last_tick = tick
-            if ran.count > CALLS_KEPT or not ran.calls:
+            ran.count = count = ran.count + 1
+            if count > CALLS_KEPT or not ran.calls:
                 return verdict
             function = trail.functions[key]
         else:
@@ -36,16 +36,17 @@ def started(code: CodeType, _offset: int, frame: FrameType | None = None) -> obj
                 return verdict
             if (function := trail.functions.get(key) or trail.code.function(code)) is None:
                 return verdict
-            if (trail.seeking or function.is_async) and not trail.meet(function, frame or _frame(1)):
+            if (trail.seeking or function.is_async) and not trail.meet(function, _frame(up)):
                 return verdict
             lines = {function.opening: tick} if function.opening else {}
-            ran = Ran(function.file, function.qualname, function.line, tick, tick, 1, lines, [])
-            ran = trail.ran.setdefault(key, ran)
+            ran = trail.ran.setdefault(
+                key, Ran(function.file, function.qualname, function.line, tick, tick, 1, lines, [])
+            )
             if key in silenced:
                 rearm()
             if function.parameters is None or len(trail.ran) > trail.functions_with_values:
                 return verdict
-        frame = frame or _frame(1)
+        frame = _frame(up)
         trail.open_calls[id(frame)] = call = Call(tick, function.parameters.summarise(frame.f_locals, trail.secrets))
         ran.calls.append(call)
     except Exception as fault:
@@ -53,8 +54,8 @@ def started(code: CodeType, _offset: int, frame: FrameType | None = None) -> obj
     return verdict
 
 
-def line(code: CodeType, number: int, frame: FrameType | None = None) -> object:
-    trail, verdict = _get(), None
+def line(code: CodeType, number: int, up: int = 1, verdict: object = None) -> object:
+    trail = _get()
     if trail is None or trail.tick >= trail.limit:
         trail, verdict = slowly(code, number)
         if trail is None:
@@ -64,7 +65,7 @@ def line(code: CodeType, number: int, frame: FrameType | None = None) -> object:
     except KeyError:  # a generator may get here without having been entered in this step
         try:
             if trail.lists_functions:
-                started(code, 0, frame or _frame(1))
+                started(code, 0, up + 1)
         except Exception as fault:
             broke(trail, fault)
         if (ran := trail.ran.get(id(code))) is None:
@@ -81,15 +82,15 @@ def line(code: CodeType, number: int, frame: FrameType | None = None) -> object:
     return verdict
 
 
-def returned(code: CodeType, _offset: int, result: object, frame: FrameType | None = None) -> object:
-    trail, verdict = _get(), None
+def returned(code: CodeType, _offset: int, result: object, up: int = 1, verdict: object = None) -> object:
+    trail = _get()
     if trail is None or trail.tick >= trail.limit:
         trail, verdict = slowly(code, RETURN)
         if trail is None:
             return verdict
-    trail.tick += 1
-    if (call := trail.open_calls.pop(id(frame or _frame(1)), None)) is not None:
-        call.ended = trail.tick
+    trail.tick = tick = trail.tick + 1
+    if (call := trail.open_calls.pop(id(_frame(up)), None)) is not None:
+        call.ended = tick
         if result is not None:
             try:
                 call.result = summarise_result(result, trail.secrets, code.co_name)

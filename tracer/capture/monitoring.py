@@ -102,7 +102,7 @@ def _discover(code: CodeType, _offset: int) -> object:
         sys.monitoring.set_local_events(silence.tool, code, wanted | before)
         # The interpreter chose whom to tell about this call before we asked to be told.
         if not before:
-            callbacks.started(code, 0, _frame(1))
+            callbacks.started(code, 0, up=2)
     return sys.monitoring.DISABLE
 
 

@@ -13,14 +13,14 @@ from msgspec import StructMeta
 from tracer.records import MORE, Value
 from tracer.redaction import Secrets
 from tracer.redaction.data import HIGH, LOW
-from tracer.values.flat import WIDEST, shortcuts
+from tracer.values.flat import WIDEST, shortcuts, text
 from tracer.values.unrolled import Slot, Usual, unrolled
-from tracer.values.walk import FIELDS_IN, IN_A_CALL, hidden, nested
+from tracer.values.walk import FIELDS_IN, IN_A_CALL, hidden, summary_of
 
 CALL_ROOM = 8
 PLENTY = 2000
 """After this many texts, a step's calls get least room."""
-WIDE, NARROW = FIELDS_IN[CALL_ROOM], FIELDS_IN[1]
+WIDE = FIELDS_IN[CALL_ROOM]
 ROWS = 3
 
 CONSUMERS = re.compile(r"_*(?:verify|check|validate|decode|parse|require|authenticate|resolve|revoke|delete|send)_")
@@ -94,15 +94,14 @@ def summarise_result(value: Any, secrets: Secrets, function: str = "") -> Value:
     kind = type(value)
     if kind is int and LOW < value < HIGH:
         return value
-    if (kind is str or kind is bytes) and (mask := secrets.names.mask(function)) and name_of_result(value, function):
-        return hidden(mask, value, secrets, CALL_ROOM, None)
-    is_roomy = len(secrets.seen) < PLENTY
-    if is_roomy and kind is list and (rows := _rows(value, secrets)):
-        return rows
-    summary = shortcuts[id(kind)](value, secrets, WIDE if is_roomy else NARROW)
-    if summary is None and value is not None:
-        return nested(value, secrets, CALL_ROOM if is_roomy else 1, IN_A_CALL)
-    return summary
+    if kind is str or kind is bytes:
+        if (mask := secrets.names.mask(function)) and name_of_result(value, function):
+            return hidden(mask, value, secrets, CALL_ROOM, None)
+        if kind is str:
+            return text(value, secrets)
+    if len(secrets.seen) >= PLENTY:
+        return summary_of(value, secrets, 1, IN_A_CALL)
+    return (kind is list and _rows(value, secrets)) or summary_of(value, secrets, CALL_ROOM, IN_A_CALL)
 
 
 def _rows(value: list[Any], secrets: Secrets) -> list[Value] | None:
