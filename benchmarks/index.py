@@ -46,7 +46,8 @@ GROWTH = """
 import os, pathlib, resource
 from indexer import Index
 Index([pathlib.Path()], pathlib.Path()).refresh()
-print(sum(os.times()[:4]), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+peaks = (resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+print(sum(os.times()[:4]), sum(peaks))
 """
 AN_HOUR = 3600
 
@@ -159,7 +160,7 @@ def _growth(package: str) -> None:
             figures = [lines, *map(float, _run(Path(folder), sys.executable, "-P", "-c", GROWTH).split())]
         first = first or figures
         rows.append([f"{lines:,}", *(f"{now / then:.1f}x" for now, then in zip(figures, first, strict=True))])
-    table("Growth", ["lines", "code", "CPU time, workers included", "peak memory"], rows)
+    table("Growth", ["lines", "code", "CPU time, workers included", "peak memory, with one worker"], rows)
 
 
 if __name__ == "__main__":

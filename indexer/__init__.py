@@ -8,9 +8,10 @@
 
 `Index` has the questions, and `records` the answers' types. `outline` gives the units of a text with no index.
 
-A refresh goes: `discovery` finds and names the files; `extraction`, in `workers`, reduces each changed one to `facts`;
-`linker` follows those through the `resolver` and applies the rules in `frameworks`; `update` stores the result. Linking
-learns of other files only through `symbols`, which notes each question, so a change links again only those who asked.
+A refresh goes: `discovery` finds and names the files; `extraction` reduces each changed one to `facts`; `linker`
+follows those through the `resolver` and applies the rules in `frameworks`; `update` stores the result. A `crew` does
+the reading and the linking on every core. Linking learns of other files only through `symbols`, which notes each
+question, so a change links again only those who asked.
 """
 
 from indexer.index import Index

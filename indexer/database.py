@@ -29,7 +29,6 @@ UNIT_INDEXES = (
     "units (id)",
     "units (file)",
     "units (handle) WHERE handle IS NOT NULL",
-    "fields (handle)",
     "fields (file)",
 )
 LINK_INDEXES = (

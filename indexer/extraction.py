@@ -77,10 +77,13 @@ class Extraction(Statements):
         }
         if alias := getattr(ast, "TypeAlias", None):
             self.readers[alias] = lambda node: self._assign(node, [node.name], node.value)
-        with warnings.catch_warnings(action="ignore"):  # the app's bad escapes are not ours to report
-            self.block(ast.parse(content).body)
-            while self._bodies:
-                self._body(*self._bodies.popleft())
+        try:
+            with warnings.catch_warnings(action="ignore"):  # the app's bad escapes are not ours to report
+                self.block(ast.parse(content).body)
+                while self._bodies:
+                    self._body(*self._bodies.popleft())
+        finally:
+            self.readers.clear()  # they refer to us, and the collector is off while files are read
         self.definitions.sort(key=lambda definition: definition.first_line)
 
     def _enter_unit(self, name: str, kind: UnitKind, node: Any) -> str:

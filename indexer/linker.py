@@ -1,7 +1,12 @@
 """Links one file: follows each term that its units use, and applies the frameworks' rules to its sites."""
 
+from array import array
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec import msgpack
 
 from indexer.declarations import Declaration
 from indexer.facts import CALL, Facts, Site, key_of
@@ -9,14 +14,46 @@ from indexer.frameworks import PACKAGES, RULES
 from indexer.frameworks.framework import Rule
 from indexer.links import Links
 from indexer.resolver import Resolver
-from indexer.symbols import templates_called
+from indexer.symbols import Catalogue, Symbols, templates_called
 from indexer.values import Circular, Hit
 
 KNOWN = "?"
 """Stands among a site's libraries when it is known what is called, so that its name is no reason to guess."""
+FACTS = msgpack.Decoder(Facts)
 
 
-def link(facts: Facts, resolver: Resolver) -> Links:
+class Linked(NamedTuple):
+    """One file's links, in the form in which the index stores them."""
+
+    edges: list[tuple[object, ...]]
+    labels: list[tuple[str, str, str]]
+    wires: bytes
+    asked: bytes
+
+
+class Linker:
+    """Call it with each file's encoded facts. It remembers what it works out, so send it to a worker before that."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+
+    @cached_property
+    def _resolver(self) -> Resolver:
+        return Resolver(Symbols(self._catalogue))
+
+    def __call__(self, facts: bytes) -> Linked:
+        asked = self._resolver.symbols.asked
+        asked.clear()
+        links = _link(FACTS.decode(facts), self._resolver)
+        edges: list[tuple[object, ...]] = [
+            (source, target, kind, line, int(guess), chance)
+            for (source, target), (kind, line, guess, chance) in links.edges.items()
+        ]
+        wires = msgpack.encode(links.wires) if links.wires else b""
+        return Linked(edges, list(links.labels), wires, array("I", set(asked)).tobytes())
+
+
+def _link(facts: Facts, resolver: Resolver) -> Links:
     links = Links()
     for unit, uses in facts.uses.items():
         for term, (line, chance) in uses.items():

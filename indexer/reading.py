@@ -4,30 +4,33 @@ import re
 import sys
 from importlib.util import decode_source
 from pathlib import Path
+from typing import NamedTuple
 from zlib import crc32
 
-from msgspec import Struct, msgpack
+from msgspec import msgpack
+from msgspec.structs import astuple
 
 from indexer.discovery import Source
 from indexer.extraction import UNREADABLE, Extraction
 from indexer.facts import Definition, Facts, Symbol
-from indexer.symbols import field_handles
+from indexer.symbols import field_handles, handle_of
 
 TEMPLATE_TAG = re.compile(r"(?:\{%[-+]?\s*(?:extends|include|import|from)\s|<%(?:inherit|include|namespace)\s)([^%>]*)")
 OUR_PAGE = b'<meta name="generator" content="whatran">'
 QUOTED = re.compile(r"""["']([^"'\n]+)["']""")
 
 
-class Reading(Struct, array_like=True, gc=False):
+class Reading(NamedTuple):
     """One file's contribution to the index."""
 
     digest: int
-    definitions: list[Definition]
+    units: list[tuple[object, ...]]
+    """The rows of its definitions, less the file."""
     fields: list[str]
     """The handles of the fields that its classes have."""
     symbols: bytes
     facts: bytes
-    problem: str = ""
+    problem: str
 
 
 def read(source: Source) -> Reading:
@@ -48,7 +51,8 @@ def read(source: Source) -> Reading:
         problem = error.strerror or "unreadable"
     except (*UNREADABLE, LookupError) as error:
         problem = _problem(error)
-    return Reading(digest, definitions, field_handles(symbols), msgpack.encode(symbols), msgpack.encode(facts), problem)
+    units = [(*astuple(definition), handle_of(definition)) for definition in definitions]
+    return Reading(digest, units, field_handles(symbols), msgpack.encode(symbols), msgpack.encode(facts), problem)
 
 
 def read_template(path: str, text: str) -> tuple[list[Definition], Facts]:

@@ -2,8 +2,8 @@
 that a refresh can link again exactly the files for which an answer has changed.
 """
 
-import sqlite3
 from collections.abc import Iterable
+from typing import NamedTuple
 from zlib import crc32
 
 from msgspec import msgpack
@@ -53,42 +53,47 @@ def packages_of(modules: Iterable[str]) -> set[str]:
     return found
 
 
-class Symbols:
-    """The symbols of every module, each module's loaded when first needed."""
+class Catalogue(NamedTuple):
+    """All that may be asked about, in a form that a worker can be sent."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
+    modules: dict[str, bytes]
+    """Each one's symbols."""
+    named: dict[str, list[str]]
+    """By handle, the ids of units."""
+    fields: set[str]
+
+
+class Symbols:
+    """The symbols of every module, each module's decoded when first needed."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
         self.asked: list[int] = []
-        self._database = database
-        self._files: dict[str, int] = dict(database.execute("SELECT module, id FROM files WHERE path GLOB '*.py'"))
-        self._packages = packages_of(self._files)
+        self._catalogue = catalogue
+        self._packages = packages_of(catalogue.modules)
         self._modules: dict[str, dict[str, Symbol]] = {}
-        self._named: dict[str, list[str]] = {}
 
     def has_module(self, name: str) -> bool:
         self.asked.append(question(f"{name}:"))
         return name in self._packages
 
     def is_namespace(self, name: str) -> bool:
-        return self.has_module(name) and name not in self._files
+        return self.has_module(name) and name not in self._catalogue.modules
 
     def get(self, key: str) -> Symbol | None:
         self.asked.append(question(key))
         module = key.partition(":")[0]
         symbols = self._modules.get(module)
         if symbols is None:
-            row = self._database.execute("SELECT symbols FROM readings WHERE file = ?", [self._files.get(module)])
-            symbols = self._modules[module] = next((SYMBOLS.decode(blob) for (blob,) in row), {})
+            blob = self._catalogue.modules.get(module)
+            symbols = self._modules[module] = SYMBOLS.decode(blob) if blob else {}
         return symbols.get(key)
 
     def named(self, kind: str, name: str) -> list[str]:
         """The ids of the units of one kind and name, outside tests."""
         self.asked.append(question(sought := handle(kind, name)))
-        if sought not in self._named:
-            rows = self._database.execute("SELECT id FROM units WHERE handle = ?", [sought])
-            self._named[sought] = sorted(unit for (unit,) in rows)
-        return self._named[sought]
+        return sorted(self._catalogue.named.get(sought, ()))
 
     def has_field(self, name: str) -> bool:
         """Whether any class has a field of this name."""
         self.asked.append(question(sought := handle("field", name)))
-        return bool(self._database.execute("SELECT 1 FROM fields WHERE handle = ?", [sought]).fetchone())
+        return sought in self._catalogue.fields

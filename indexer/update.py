@@ -4,20 +4,19 @@ import gc
 import sqlite3
 from array import array
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from msgspec import msgpack
 
 from indexer import database as storage
-from indexer.facts import Facts
-from indexer.linker import link
-from indexer.reading import Reading
+from indexer.crew import Crew
+from indexer.linker import Linked, Linker
+from indexer.reading import Reading, read
 from indexer.refresh import Changes, Found, Progress
-from indexer.resolver import Resolver
-from indexer.symbols import SYMBOLS, Symbols, handle_of, packages_of, question
-from indexer.workers import read_all
+from indexer.symbols import SYMBOLS, Catalogue, packages_of, question
 
-FACTS = msgpack.Decoder(Facts)
+LINKING_IS_QUICKER_BY = 3
+"""For a byte of facts, against reading a byte of source."""
 LINK_TABLES = ("labels", "wires", "questions")
 
 
@@ -25,13 +24,13 @@ def update(database: sqlite3.Connection, changes: Changes, progress: Progress) -
     files: dict[str, int] = dict(database.execute("SELECT path, id FROM files"))
     replaced = [files[item.source.path] for item in changes.to_read if item.source.path in files]
     has_bystanders = len(files) > len(replaced) + len(changes.removed)
-    with _no_collection():
+    with _no_collection(), closing(Crew()) as crew:
         before = _answers(database, replaced + changes.removed) if has_bystanders else set()
         for table in ("units", "fields", "readings", "edges", *LINK_TABLES):
             database.executemany(f"DELETE FROM {table} WHERE file = ?", zip(replaced + changes.removed))
         database.executemany("DELETE FROM files WHERE id = ?", zip(replaced + changes.removed))
         fresh: list[int] = []
-        readings = read_all([(item.source, item.size) for item in changes.to_read])
+        readings = crew.map(read, [(item.source, item.size) for item in changes.to_read])
         for reading, item in zip(readings, changes.to_read, strict=True):
             fresh.append(_store(database, item, reading))
             progress(len(fresh), 2 * len(changes.to_read))
@@ -39,11 +38,10 @@ def update(database: sqlite3.Connection, changes: Changes, progress: Progress) -
         stale = _askers(database, before ^ _answers(database, fresh)) if has_bystanders else []
         for table in LINK_TABLES:
             database.executemany(f"DELETE FROM {table} WHERE file = ?", zip(stale))
-        resolver = Resolver(Symbols(database))
-        for done, file in enumerate(fresh + stale, 1):
-            _link(database, file, resolver, again=done > len(fresh))
+        links = crew.map(Linker(_catalogue(database)), [_facts(database, file) for file in fresh + stale])
+        for done, (file, linked) in enumerate(zip(fresh + stale, links, strict=True), 1):
+            _store_links(database, file, linked, again=done > len(fresh))
             progress(len(fresh) + done, 2 * len(fresh) + len(stale))
-        del resolver  # before the collector is back, which would first walk all that it remembers
         storage.add_indexes(database, storage.LINK_INDEXES)
 
 
@@ -63,17 +61,11 @@ def _store(database: sqlite3.Connection, item: Found, reading: Reading) -> int:
     source = item.source
     row = source.path, source.module, source.location, msgpack.encode(source), item.stamp, reading.digest
     file = database.execute(
-        "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0)", (*row, reading.problem, len(reading.definitions))
+        "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0)", (*row, reading.problem, len(reading.units))
     ).lastrowid
     assert file is not None
     database.execute("INSERT INTO readings VALUES (?, ?, ?)", (file, reading.symbols, reading.facts))
-    database.executemany(
-        "INSERT INTO units VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [
-            (file, d.id, d.kind, d.type, d.qualname, d.first_line, d.last_line, d.parent, handle_of(d))
-            for d in reading.definitions
-        ],
-    )
+    database.executemany("INSERT INTO units VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", [(file, *u) for u in reading.units])
     database.executemany("INSERT INTO fields VALUES (?, ?)", [(file, field) for field in reading.fields])
     return file
 
@@ -96,23 +88,28 @@ def _askers(database: sqlite3.Connection, changed: set[tuple[str, object]]) -> l
     return [file for file, asked in rows if not numbers.isdisjoint(array("I", asked))]
 
 
-def _link(database: sqlite3.Connection, file: int, resolver: Resolver, *, again: bool) -> None:
-    (blob,) = database.execute("SELECT facts FROM readings WHERE file = ?", [file]).fetchone()
-    asked = resolver.symbols.asked
-    asked.clear()
-    links = link(FACTS.decode(blob), resolver)
-    edges = [
-        (file, source, target, kind, line, int(guess), chance)
-        for (source, target), (kind, line, guess, chance) in links.edges.items()
-    ]
-    # Nine in ten edges of a file that is linked again stay as they were, and reading is cheaper than writing.
-    rows = database.execute("SELECT rowid, * FROM edges WHERE file = ?", [file]) if again else ()
-    earlier = {row[1:]: row[0] for row in rows}
-    new = [edge for edge in edges if earlier.pop(edge, None) is None]
-    database.executemany("DELETE FROM edges WHERE rowid = ?", zip(earlier.values()))
-    database.executemany("INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?, ?)", new)
-    database.executemany("INSERT INTO labels VALUES (?, ?, ?, ?)", [(file, *label) for label in links.labels])
-    database.execute("INSERT INTO questions VALUES (?, ?)", (file, array("I", set(asked)).tobytes()))
-    database.execute("UPDATE files SET edges = ? WHERE id = ?", (len(edges), file))
-    if links.wires:
-        database.execute("INSERT INTO wires VALUES (?, ?)", (file, msgpack.encode(links.wires)))
+def _catalogue(database: sqlite3.Connection) -> Catalogue:
+    modules = database.execute("SELECT module, symbols FROM files JOIN readings ON file = id WHERE path GLOB '*.py'")
+    named: dict[str, list[str]] = {}
+    for handle, unit in database.execute("SELECT handle, id FROM units WHERE handle NOT NULL"):
+        named.setdefault(handle, []).append(unit)
+    return Catalogue(dict(modules), named, {handle for (handle,) in database.execute("SELECT handle FROM fields")})
+
+
+def _facts(database: sqlite3.Connection, file: int) -> tuple[bytes, int]:
+    (facts,) = database.execute("SELECT facts FROM readings WHERE file = ?", [file]).fetchone()
+    return facts, len(facts) // LINKING_IS_QUICKER_BY
+
+
+def _store_links(database: sqlite3.Connection, file: int, linked: Linked, *, again: bool) -> None:
+    edges = linked.edges
+    if again:  # nine in ten edges stay as they were, and reading is cheaper than writing
+        earlier = {row[2:]: row[0] for row in database.execute("SELECT rowid, * FROM edges WHERE file = ?", [file])}
+        edges = [edge for edge in edges if earlier.pop(edge, None) is None]
+        database.executemany("DELETE FROM edges WHERE rowid = ?", zip(earlier.values()))
+    database.executemany("INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?, ?)", [(file, *edge) for edge in edges])
+    database.executemany("INSERT INTO labels VALUES (?, ?, ?, ?)", [(file, *label) for label in linked.labels])
+    database.execute("INSERT INTO questions VALUES (?, ?)", (file, linked.asked))
+    database.execute("UPDATE files SET edges = ? WHERE id = ?", (len(linked.edges), file))
+    if linked.wires:
+        database.execute("INSERT INTO wires VALUES (?, ?)", (file, linked.wires))

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from indexer import workers
+from indexer import crew, linker, reading
 from tests.indexing import contents, indexed, needs, write
 
 FILES = ["a.py", "b.py", "p/__init__.py", "p/a.py", "p/b.py", "p/b/__init__.py", "q/p/a.py", "tests/a.py"]
@@ -176,13 +176,29 @@ def two_cores(monkeypatch):
 
 def test_workers_give_what_one_process_gives(large, two_cores, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(workers, "read", None)  # so that nothing can be read here
+        patch.setattr(crew, "BYTES_PER_WORKER", 1)
+        patch.setattr(crew, "BYTES_PER_BATCH", 1)
+        patch.setattr(reading, "Extraction", None)  # so that nothing can be read here
+        patch.setattr(linker, "Resolver", None)  # nor linked
         with indexed(large) as index:
             together = contents(index)
-    monkeypatch.setattr(workers, "BOOT", "raise SystemExit(1)")
+    monkeypatch.setattr(crew, "MAX_WORKERS", 1)
     with indexed(large) as index:
         assert contents(index) == together
         assert index.report.edges == 49 * 25
+
+
+DIES_LINKING = "import os, indexer.linker; indexer.linker.Resolver = lambda symbols: os._exit(1); serve()"
+
+
+@pytest.mark.parametrize("end", ["raise SystemExit(1)", DIES_LINKING], ids=["at once", "while linking"])
+def test_the_work_of_workers_that_die_is_still_done(large, two_cores, monkeypatch, end):
+    with indexed(large) as index:
+        expected = contents(index)
+    monkeypatch.setattr(crew, "BYTES_PER_WORKER", 1)
+    monkeypatch.setattr(crew, "BOOT", crew.BOOT.removesuffix("serve()") + end)
+    with indexed(large) as index:
+        assert contents(index) == expected
 
 
 def test_a_script_with_no_main_guard_runs_once_and_its_modules_hide_nothing(large):
