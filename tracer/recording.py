@@ -86,8 +86,8 @@ class Recording(Trail):
     def value(self, value: object, name: str = "") -> Value:
         return summarise(value, self.secrets, name)
 
-    def failure(self, error: BaseException) -> Failure:
-        failure = describe(error, self.own_secrets(), self.locate, with_locals=self.keeps_values)
+    def failure(self, error: BaseException, *, briefly: bool = False) -> Failure:
+        failure = describe(error, self.own_secrets(), self.locate, with_locals=self.keeps_values, briefly=briefly)
         failure.tick = self.raised.tick_of(error)
         return failure
 
@@ -137,7 +137,7 @@ class Recording(Trail):
         if not self.ended:
             self.end()
         if self.has_raised:
-            self._swallowed = self._describe_swallowed()
+            self._swallowed = self._describe_swallowed(briefly=True)
             self.raised.release()
             self._reported = ()
         self.closed, self.is_active, self.limit = True, False, 0
@@ -157,13 +157,14 @@ class Recording(Trail):
         texts = min(count * BRIEF // 2 + self.secrets.weight, count * KEPT)
         return 1 + 2 * len(self._events) + len(ran) // 4 + (2 * texts + bodies) // 4096
 
-    def _describe_swallowed(self) -> tuple[Event, ...]:
+    def _describe_swallowed(self, *, briefly: bool = False) -> tuple[Event, ...]:
+        """Only the last time may be brief, since what a revision has shown is replaced."""
         if not self.keeps_values:
             return ()
         return tuple(
             Event(
                 "exception",
-                failure=self.failure(sighting.error),
+                failure=self.failure(sighting.error, briefly=briefly),
                 place=replace(sighting.function.place, line=sighting.line),
                 tick=sighting.tick,
                 at_ms=(sighting.at - self.began) * 1e3,

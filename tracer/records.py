@@ -3,7 +3,8 @@
 A *tick* is a number that rises within one step. It puts lines, calls and events in one order.
 """
 
-from typing import Any, Literal, TypeAlias, TypeVar
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias, TypeVar, cast
 
 from msgspec import Raw, Struct, field, json
 
@@ -110,19 +111,22 @@ class Ran(Struct, array_like=True, gc=False):
     """It ran so often that counting stopped. Its lines are complete, but their order is approximate."""
 
 
-_pack, _unpack = json.Encoder().encode, json.Decoder(list[Ran]).decode
+_pack, _split, _unpack = json.Encoder().encode, json.Decoder(list[Raw]).decode, json.Decoder(Ran).decode
 
 
 def packed(ran: list[Ran]) -> list[Ran]:
-    """A stand-in that is stored as the list would be, and that only `unpacked` can read."""
+    """A stand-in that is stored as the list would be, and that only `changed` can read."""
     try:
         return Raw(_pack(ran))  # type: ignore[return-value]
     except (ValueError, TypeError, RecursionError):  # such as for a lone surrogate, which the writer will replace
         return ran
 
 
-def unpacked(ran: list[Ran] | Raw) -> list[Ran]:
-    return _unpack(ran) if isinstance(ran, Raw) else ran
+def changed(ran: list[Ran] | Raw, change: Callable[[Ran], Ran], concerns: Callable[[bytes], bool]) -> list[Ran]:
+    """Each record after a change. Of a packed list, only those whose JSON it `concerns` are read."""
+    if not isinstance(ran, Raw):
+        return list(map(change, ran))
+    return [change(_unpack(each)) if concerns(bytes(each)) else cast(Ran, each) for each in _split(ran)]
 
 
 @quick_to_set

@@ -1,5 +1,5 @@
-"""Exceptions and stacks as records."""
+"""Exceptions as records."""
 
-from tracer.failures.exceptions import describe, frames
+from tracer.failures.exceptions import describe
 
-__all__ = ["describe", "frames"]
+__all__ = ["describe"]

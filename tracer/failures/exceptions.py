@@ -27,14 +27,17 @@ INVALID = 20
 NOTES = 5
 
 
-def describe(error: BaseException, secrets: Secrets, locate: Locate, *, with_locals: bool) -> Failure:
+def describe(
+    error: BaseException, secrets: Secrets, locate: Locate, *, with_locals: bool, briefly: bool = False
+) -> Failure:
+    """`briefly`, a large value among the locals is only named if the step has shown it as it is."""
     described: set[int] = set()
 
     def record(error: BaseException) -> Failure:
         described.add(id(error))
         stack = _located(walk_tb(_own(error, "__traceback__")), locate)
         # Locals are read even where they are not kept, since the message may quote a secret among them.
-        shown = _frames(stack, secrets, with_locals=True)
+        shown = _frames(stack, secrets, briefly)
         if not with_locals:
             shown = [Frame(frame.place, frame.in_app) for frame in shown]
         failure = Failure(class_name(type(error)), "", shown, len(stack) - len(shown))
@@ -57,36 +60,28 @@ def describe(error: BaseException, secrets: Secrets, locate: Locate, *, with_loc
     return record(error)
 
 
-def frames(
-    stack: Iterable[tuple[FrameType, int]], secrets: Secrets, locate: Locate, *, with_locals: bool
-) -> list[Frame]:
-    """Records of a stack that runs from the outermost frame to the innermost."""
-    return _frames(_located(stack, locate), secrets, with_locals)
-
-
 def _located(stack: Iterable[tuple[FrameType, int]], locate: Locate) -> list[tuple[FrameType, Place, bool]]:
     return [(frame, *found) for frame, line in stack if (found := locate(frame.f_code, line or 0))]
 
 
-def _frames(stack: list[tuple[FrameType, Place, bool]], secrets: Secrets, with_locals: bool) -> list[Frame]:
+def _frames(stack: list[tuple[FrameType, Place, bool]], secrets: Secrets, briefly: bool) -> list[Frame]:
     # In a long stack the app's frames and both ends matter most.
     last = len(stack) - 1
     ranked = sorted(range(len(stack)), key=lambda at: (not (stack[at][2] or last - at < 5), min(3 * at, last - at)))
     kept = [stack[at] for at in sorted(ranked[:FRAMES])]
     records = [Frame(place, in_app) for _, place, in_app in kept]
-    if with_locals:
-        apps = [(frame, record) for (frame, *_), record in zip(kept, records, strict=True) if record.in_app]
-        for frame, record in apps[-FRAMES_WITH_LOCALS:]:
-            record.locals = _locals(frame, secrets)
+    apps = [(frame, record) for (frame, *_), record in zip(kept, records, strict=True) if record.in_app]
+    for frame, record in reversed(apps[-FRAMES_WITH_LOCALS:]):
+        record.locals = _locals(frame, secrets, briefly)
     return records
 
 
-def _locals(frame: FrameType, secrets: Secrets) -> dict[str, Value] | None:
+def _locals(frame: FrameType, secrets: Secrets, briefly: bool) -> dict[str, Value] | None:
     if not frame.f_code.co_flags & CO_OPTIMIZED:
         # Only a function has locals of its own. A class body's may be a mapping of the app's.
         return None
     named = [(name, value) for name, value in frame.f_locals.items() if type(name) is str and name.isidentifier()]
-    shown = summarise_all(dict(named[:LOCALS]), secrets)
+    shown = summarise_all(dict(named[:LOCALS]), secrets, briefly=briefly)
     return (shown | {MORE: len(named) - LOCALS} if len(named) > LOCALS else shown) or None
 
 

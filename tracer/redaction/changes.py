@@ -22,11 +22,14 @@ class Changes:
         except UnicodeEncodeError:
             self._needles = []
 
+    def concern(self, json: bytes) -> bool:
+        """Whether a value may need any of them. Few do, and searching their JSON is far quicker than a walk."""
+        return not self._needles or max(map(json.find, self._needles)) >= 0  # `in` first tries to read them as numbers
+
     def made_in(self, value: Value) -> Value:
-        """Few values need any change, and searching their JSON is far quicker than a walk."""
         if self._needles and type(value) is not str and type(value) is not int and value is not None:
             try:
-                if max(map(_encode(value).find, self._needles)) < 0:  # `in` first tries to read bytes as a number
+                if not self.concern(_encode(value)):
                     return value
             except UnicodeEncodeError:
                 pass

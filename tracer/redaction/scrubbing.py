@@ -50,7 +50,7 @@ class Proof(Reading):
         if (suspects or (secrets.known and search.finds_known)) and (found := self._found(suspects)):
             changes = Changes(found)
             walks = self._has_walked_calls or not found.keys().isdisjoint(secrets.seen)
-            step = rewritten(step, changes.made_in, changes.made_in, calls=walks)
+            step = rewritten(step, changes.made_in, changes.made_in, calls=walks, concerns=changes.concern)
             characters = changes.characters
         if characters or self.cut or secrets.forgotten:
             cuts = {

@@ -1,16 +1,22 @@
 """Where in a step the app's data is. Ids, places, hashes and our own labels are not among it."""
 
 from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
-from tracer.records import Call, Event, Failure, Frame, Invalid, Payload, Ran, Step, Value, unpacked
+from tracer.records import Call, Event, Failure, Frame, Invalid, Payload, Ran, Step, Value, changed
 
 Change = Callable[[Value], Value]
 
 
-def rewritten(step: Step, change: Change, change_headers: Change, *, calls: bool) -> Step:
-    """A copy with every text and value changed; the values of calls and the parameters of queries only if asked."""
+def rewritten(
+    step: Step, change: Change, change_headers: Change, *, calls: bool, concerns: Callable[[bytes], bool] = bool
+) -> Step:
+    """A copy with every text and value changed; the values of calls and the parameters of queries only if asked.
+
+    `concerns` tells from a record's JSON whether the change may do anything to it.
+    """
     step = replace(step)
     step.path = change(step.path)
     if step.query:
@@ -26,7 +32,7 @@ def rewritten(step: Step, change: Change, change_headers: Change, *, calls: bool
     if response := step.response:
         step.response = Payload(change_headers(response.headers), change(response.body))
     if calls:
-        step.ran = [_ran(ran, change) for ran in unpacked(step.ran)]
+        step.ran = changed(step.ran, partial(_ran, change=change), concerns)
     step.events = [_event(event, change, calls) for event in step.events]
     return step
 

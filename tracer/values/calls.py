@@ -15,7 +15,7 @@ from tracer.redaction import Secrets
 from tracer.redaction.data import HIGH, LOW
 from tracer.values.flat import WIDEST, shortcuts, text
 from tracer.values.unrolled import Slot, Usual, unrolled
-from tracer.values.walk import FIELDS_IN, IN_A_CALL, hidden, summary_of
+from tracer.values.walk import BRIEFLY, FIELDS_IN, hidden, summary_of
 
 CALL_ROOM = 8
 PLENTY = 2000
@@ -100,8 +100,8 @@ def summarise_result(value: Any, secrets: Secrets, function: str = "") -> Value:
         if kind is str:
             return text(value, secrets)
     if len(secrets.seen) >= PLENTY:
-        return summary_of(value, secrets, 1, IN_A_CALL)
-    return (kind is list and _rows(value, secrets)) or summary_of(value, secrets, CALL_ROOM, IN_A_CALL)
+        return summary_of(value, secrets, 1, BRIEFLY)
+    return (kind is list and _rows(value, secrets)) or summary_of(value, secrets, CALL_ROOM, BRIEFLY)
 
 
 def _rows(value: list[Any], secrets: Secrets) -> list[Value] | None:

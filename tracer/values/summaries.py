@@ -7,7 +7,7 @@ from msgspec import to_builtins
 from tracer.records import Value
 from tracer.redaction import Secrets
 from tracer.redaction.data import HIGH, LOW
-from tracer.values.walk import ROOM, fields_of, hidden, summary_of
+from tracer.values.walk import BRIEFLY, ROOM, fields_of, hidden, summary_of
 
 
 def summarise(value: object, secrets: Secrets, name: str = "") -> Value:
@@ -23,9 +23,10 @@ def summarise_masked(mask: str, value: object, secrets: Secrets) -> Value:
     return hidden(mask, value, secrets, ROOM, None)
 
 
-def summarise_all(values: dict[str, Any], secrets: Secrets) -> dict[str, Value]:
+def summarise_all(values: dict[str, Any], secrets: Secrets, *, briefly: bool = False) -> dict[str, Value]:
     """Summarise locals or fields, each by its name."""
-    return {name: to_builtins(summary) for name, summary in fields_of(values.copy(), secrets, 0, None).items()}
+    summaries = fields_of(values.copy(), secrets, 0, BRIEFLY if briefly else None)
+    return {name: to_builtins(summary) for name, summary in summaries.items()}
 
 
 def summarise_each(values: list[Any] | tuple[Any, ...], secrets: Secrets) -> list[Value]:

@@ -24,8 +24,8 @@ LISTED, MAPPING, OTHER = Form.ITEMS, Form.MAPPING, Form.OTHER  # an enum's membe
 
 Above: TypeAlias = "tuple[object, Above] | None"
 """The containers that a value is inside, innermost first."""
-IN_A_CALL: Above = (None, None)
-"""What is above an argument or a result."""
+BRIEFLY: Above = (None, None)
+"""What is above a value that is not worth showing twice if it is costly, such as an argument or a result."""
 
 # Short strings and small integers are most of all values, and a call costs more than either, so each loop below deals
 # with them itself.
@@ -40,7 +40,7 @@ def nested(value: Any, secrets: Secrets, room: int, above: Above) -> Value:
     """The summary of a value that is not flat."""
     reader: Any = readers.get(id(kind := type(value))) or reader_for(kind)
     outer = above
-    while outer and outer is not IN_A_CALL:
+    while outer and outer is not BRIEFLY:
         if outer[0] is value:
             return {TYPE: reader.name or "the container above"}
         outer = outer[1]

@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import greenlet
 import pytest
@@ -290,6 +290,25 @@ def test_swallowed_exceptions_are_events_and_a_loop_of_them_is_counted():
     caught = [event for event in step.events if event.kind == "exception"]
     assert [event.failure.type for event in caught] == ["ValueError"] * 3 and step.failure is None
     assert caught[0].place.line == handler.__code__.co_firstlineno + 5 and step.cuts["caught exceptions"] == 97
+
+
+def test_a_large_value_is_shown_for_one_swallowed_exception_and_in_every_frame_of_a_failure():
+    settings = {f"option_{number}": number for number in range(20)}
+
+    def look_up(table):
+        return table["missing"]
+
+    def handler():
+        table = settings
+        for _ in range(2):
+            with suppress(KeyError):
+                look_up(table)
+        look_up(table)
+
+    [step] = visit(tracing(handler), "GET /")
+    first, second = ([frame.locals["table"] for frame in event.failure.frames] for event in step.events)
+    assert first == [{"+": 20}, settings] and second == [{"+": 20}] * 2
+    assert [frame.locals["table"] for frame in step.failure.frames[-2:]] == [settings] * 2
 
 
 def test_threads_and_greenlets_are_followed_with_no_other_contextvar():
