@@ -72,7 +72,7 @@ class Recording(Trail):
         self.ended = False
         """The answer is complete. What runs after this is background work."""
         self._events: list[Event] = [] if self.keeps_values else NO_EVENTS
-        self._packed: tuple[list[int], list[Ran]] | None = None
+        self._packed: tuple[list[Function], list[Ran]] | None = None
         self._capped: Events | None = None
         """Takes over the events once there are enough for a cap to apply."""
 
@@ -149,8 +149,8 @@ class Recording(Trail):
 
         It is many small objects, which in the queue would leave the processor's caches and set off the collector.
         """
-        ran = self.functions_run()
-        self._packed = [*ran], packed([*ran.values()])
+        functions, ran = self.functions_run()
+        self._packed = functions, packed(ran)
         self.ran = {}
         bodies = min(self.step.request_bytes + self.step.response_bytes, BODIES_HELD)
         count = len(self.secrets.seen)
@@ -181,14 +181,13 @@ class Recording(Trail):
         step.duration_ms = _rounded(step.duration_ms)
         functions: list[Function] = []
         if self.lists_functions:
-            keys, step.ran = self._packed or self._copy_of_ran()
-            functions = [self.functions[key] for key in keys]
+            functions, step.ran = self._packed or self._copy_of_ran()
             if self.keeps_values and len(functions) > FUNCTIONS_WITH_VALUES:
                 step.cuts = step.cuts | {"functions' values": len(functions) - FUNCTIONS_WITH_VALUES}
             if self.partial:
                 step.partial = list(self.partial)
         if (handler := self.handler) is not None:
-            functions.append(handler)
+            functions = [*functions, handler]
             step.handler = handler.place
         if self.keeps_values:
             step.events, cuts = self._capped.kept() if self._capped else (self._events.copy(), {})
@@ -203,14 +202,14 @@ class Recording(Trail):
             if cuts:
                 step.cuts = step.cuts | cuts
         if self.has_located:
-            functions += self.located.copy()
+            functions = [*functions, *self.located.copy()]
         step.files, step.stale = self.recorder.sources.files(functions)
         return self._redacted(step)
 
-    def _copy_of_ran(self) -> tuple[list[int], list[Ran]]:
-        ran = self.functions_run()
+    def _copy_of_ran(self) -> tuple[list[Function], list[Ran]]:
+        functions, ran = self.functions_run()
         keep = self.keeps_values  # another tracer in the process may have turned lines on
-        return [*ran], [replace(r, lines=r.lines.copy() if keep else {}, calls=r.calls.copy()) for r in ran.values()]
+        return functions, [replace(r, lines=r.lines.copy() if keep else {}, calls=r.calls.copy()) for r in ran]
 
     def _redacted(self, step: Step) -> Step | Proof:
         return Proof(step, self.own_secrets(), summarised=True)

@@ -105,13 +105,13 @@ class Trail:
         if call is not None:
             call.ended, call.raised = self.tick, "an exception" if error is None else type(error).__name__
 
-    def functions_run(self) -> dict[int, Ran]:
+    def functions_run(self) -> tuple[list[Function], list[Ran]]:
         """What has run. A backend may leave out a function's opening line, so that is filled in from its calls."""
         records = self.ran.copy()
         for key, ran in records.items():
             if ran.count > 1 and (opening := self.functions[key].opening) and ran.lines.get(opening, 0) < ran.last_tick:
                 ran.lines[opening] = ran.last_tick
-        return records
+        return [*map(self.functions.__getitem__, records)], [*records.values()]
 
     def consider(self, function: Function, frame: FrameType) -> None:
         """Called while `seeking`; a subclass that sets it looks for its handler here."""
