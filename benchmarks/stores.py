@@ -23,6 +23,8 @@ from tracer.writer import Writer
 
 Plain = Callable[[Step], object]
 STEPS, PLAIN_STEPS = 30_000, 1000
+ROUNDS = 9
+"""A round in which a file first takes up new memory can take twice as long, so a median needs many."""
 encode = msgspec.json.Encoder().encode
 
 
@@ -107,9 +109,9 @@ def stores(folder: Path) -> Iterator[dict[str, tuple[str, Plain]]]:
 def throughput(name: str, url: str, plain: Plain, sessions: int) -> list[str]:
     steps, writer = timeline(STEPS, sessions), new_writer(url, max_steps=1_000_000)
     ours = partial(write, writer, list(map(Finished, steps)))
-    took = compare({"ours": ours, "plain": partial(write_plainly, plain, steps[:PLAIN_STEPS])}, rounds=3)
+    took = compare({"ours": ours, "plain": partial(write_plainly, plain, steps[:PLAIN_STEPS])}, rounds=ROUNDS)
     with whatran.Sessions(url) as stored:
-        assert sum(found.request_count for found in stored.list(limit=None)) == 3 * STEPS
+        assert sum(found.request_count for found in stored.list(limit=None)) == ROUNDS * STEPS
         stored.clear(everything=True)
     fast, slow = STEPS / took["ours"], PLAIN_STEPS / took["plain"]
     return [name, f"{sessions:,}", f"{fast:,.0f}", f"{slow:,.0f}", f"{fast / slow:.1f}x"]
