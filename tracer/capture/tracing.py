@@ -136,7 +136,7 @@ def _entered(frame: FrameType) -> Trail | None:
         return None
     if not code.co_flags & RESUMABLE or code.co_code.startswith(FIRST_RESUME, frame.f_lasti):
         try:
-            started(code, 0, 3)
+            started(code, 0, up=3)
         except Exception as fault:
             broke(trail, fault)
     return trail
@@ -153,7 +153,7 @@ def _inside(frame: FrameType, event: str, arg: Any) -> Callable[..., Any]:
         if event == "return":
             _left(trail, frame, code, arg)
         elif event == "line":
-            line(code, frame.f_lineno, 2)
+            line(code, frame.f_lineno, up=2)
         elif function := trail.code.function(code):
             trail.raised.reached(arg[1], function, frame.f_lineno, trail.tick)
     except Exception as fault:
@@ -181,6 +181,6 @@ def _left(trail: Trail, frame: FrameType, code: CodeType, result: object) -> Non
     """The one event for a return, a yield and an exception: the last instruction tells them apart."""
     instruction = code.co_code[frame.f_lasti]
     if instruction == RETURN_VALUE:
-        returned(code, 0, result, 3)
+        returned(code, 0, result, up=3)
     elif instruction != YIELD_VALUE and (function := trail.code.function(code)):
         trail.unwound(function, frame, trail.raised.last_in(function))
