@@ -71,6 +71,7 @@ def _frames(stack: list[tuple[FrameType, Place, bool]], secrets: Secrets, briefl
     kept = [stack[at] for at in sorted(ranked[:FRAMES])]
     records = [Frame(place, in_app) for _, place, in_app in kept]
     apps = [(frame, record) for (frame, *_), record in zip(kept, records, strict=True) if record.in_app]
+    # The innermost first, so that a large value which is shown only once is shown nearest to the cause.
     for frame, record in reversed(apps[-FRAMES_WITH_LOCALS:]):
         record.locals = _locals(frame, secrets, briefly)
     return records
